@@ -1,0 +1,32 @@
+EXTENSION = gpuxml
+MODULE_big = gpuxml
+DATA = $(wildcard sql/gpuxml--*.sql)
+REGRESS = $(sort $(basename $(notdir $(wildcard expected/*.out))))
+REGRESS_OPTS = --load-extension=gpuxml --encoding=UTF8 --no-locale
+
+PG_CONFIG ?= pg_config
+PYTHON ?= python3
+
+# Every .cl file is one OpenCL program, and also one object of the host device.
+PROGRAMS = $(wildcard kernels/*/*.cl)
+LAUNCHERS = $(PROGRAMS:kernels/%.cl=build/launch/%.h)
+OBJS = $(patsubst %.c,%.o,$(wildcard src/*.c src/*/*.c)) $(PROGRAMS:kernels/%.cl=build/launch/%.o)
+
+PG_CPPFLAGS = -Isrc -I. -Ibuild $(shell pkg-config --cflags libxml-2.0)
+PG_CFLAGS = -std=gnu11 -Wno-declaration-after-statement -ffp-contract=off -pthread -MMD -MP
+SHLIB_LINK = -lOpenCL -lxml2 -lz -lzstd -lm -pthread -Wl,-Bsymbolic
+EXTRA_CLEAN = build $(OBJS:.o=.d)
+
+# PostgreSQL's JIT has nothing to gain from inlining this library.
+override with_llvm = no
+
+PGXS := $(shell $(PG_CONFIG) --pgxs)
+-include $(PGXS)
+include $(wildcard tools/*.mk)
+
+build/launch/%.c build/launch/%.h: kernels/%.cl tools/embed_kernels.py | $(GENERATED)
+	$(PYTHON) tools/embed_kernels.py $< build/launch/$*
+
+$(OBJS): | $(LAUNCHERS)
+.SECONDARY:
+-include $(wildcard $(OBJS:.o=.d) build/launch/*/*.deps)

@@ -1,0 +1,134 @@
+/*
+ * Devices, runs and buffers: all that the rest of the extension knows about OpenCL.
+ *
+ * A Run is one call's use of one device. Launches and transfers are queued in order and are
+ * complete after run_wait(). On the host device they happen at once. Kernels touch only Buffers,
+ * which the Run owns, so an error may be thrown at any point: deleting the memory context in which
+ * the Run began drains the queue before it lets go of them.
+ */
+#ifndef GPUXML_DEVICE_DEVICE_H
+#define GPUXML_DEVICE_DEVICE_H
+
+#include "device/kernel.h"
+#include "kernels/lib/scan_types.h"
+
+typedef enum DeviceType
+{
+	DEVICE_GPU,
+	DEVICE_CPU,
+	DEVICE_HOST
+} DeviceType;
+
+typedef struct Device Device;
+typedef struct Buffer Buffer;
+
+/* What gpuxml_last_run() shows. The device layer counts launches and kernel_ms. */
+typedef struct RunStats
+{
+	int64 batches;
+	int64 launches;
+	int64 bytes;
+	int64 rows;
+	int64 host_converted;
+	const char *route; /* a string literal, or NULL */
+	double read_ms;
+	double kernel_ms;
+	double write_ms;
+} RunStats;
+
+typedef struct Run
+{
+	Device *device;
+	DeviceType type;
+	bool gpu_shape; /* kernels are built with GPU_SHAPE */
+	bool has_double;
+	uint32 compute_units;
+	MemoryContext context; /* lives exactly as long as the run */
+	RunStats stats;
+} Run;
+
+/*
+ * The device that gpuxml.device names, started. Under "auto", the one expected to finish first,
+ * for work that would take the host `host_ms` and that needs `program`. Cheap enough to call per row.
+ */
+extern Device *device_choose(Program *program, double host_ms);
+
+/* The host device, whatever the setting. */
+extern Device *device_host(void);
+
+/* Begins a run in a child of the current memory context. */
+extern Run *run_begin(Device *device);
+
+/* Whether a run kept from an earlier call is what run_begin(device) would give now. */
+extern bool run_is_on(const Run *run, const Device *device);
+
+/* Makes run->stats what gpuxml_last_run() shows, and zeroes them for the next call. */
+extern void run_publish(Run *run);
+
+/* Frees the run and its buffers. It does not publish. */
+extern void run_end(Run *run);
+
+/* Input bytes per batch: gpuxml.batch_size or the device's default, within the memory limit. */
+extern uint32 run_batch_size(const Run *run);
+
+/* The most that one buffer may hold, and the most that all of them may. */
+extern size_t run_buffer_limit(const Run *run);
+extern size_t run_memory_limit(const Run *run);
+
+/* Called by the generated launch_* functions. */
+extern void run_launch(Run *run, Kernel *kernel, uint32 items, void *const *arguments);
+
+/* Waits for everything queued. It can be cancelled. */
+extern void run_wait(Run *run);
+
+/*
+ * Gives run_wait() something to do while the device works: it calls step(argument), which should
+ * take well under a millisecond, until that returns false. This is how storing one batch overlaps
+ * with parsing the next. run_finish_idle() runs the remaining steps; call it before reporting
+ * anything about the input, so that errors come in file order.
+ */
+extern void run_set_idle(Run *run, bool (*step)(void *), void *argument);
+extern void run_finish_idle(Run *run);
+
+/* An empty buffer. Kernels receive a NULL Buffer, or an empty one, as a pointer they must not use. */
+extern Buffer *buffer_create(Run *run);
+
+/*
+ * Makes room for `size` bytes and BUFFER_SLACK more, aligned to 128. If it has to grow, the
+ * contents and the address from buffer_host() are lost. Past the limits it raises an error.
+ */
+extern void buffer_reserve(Buffer *buffer, size_t size);
+extern size_t buffer_capacity(const Buffer *buffer);
+
+/* Gives the memory back; the buffer is empty again. */
+extern void buffer_release(Buffer *buffer);
+
+/*
+ * The backend's side of a buffer: the very same memory on a CPU or the host, pinned memory (made
+ * on first use) on a GPU. Write there and buffer_upload(), or buffer_download(), run_wait() and
+ * read there. Leave a range alone while queued work uses it.
+ */
+extern void *buffer_host(Buffer *buffer);
+extern void buffer_upload(Buffer *buffer, size_t offset, size_t size);
+extern void buffer_download(Buffer *buffer, size_t offset, size_t size);
+
+/* Reserves, copies `data` to the start and uploads. It first waits if queued work uses the buffer. */
+extern void buffer_set(Buffer *buffer, const void *data, size_t size);
+
+/* Waits, and copies a range out. It needs no pinned memory, so it suits small reads. */
+extern void buffer_get(Buffer *buffer, size_t offset, size_t size, void *into);
+
+/* Reserves `count` 32-bit words and queues setting each to `value`. */
+extern void buffer_fill(Buffer *buffer, size_t count, uint32 value);
+
+/*
+ * Queues an exclusive scan, in place, of n 32-bit values. The buffer needs room for one more,
+ * which receives the total. scan_sum() also waits and returns the total, NONE if it overflowed.
+ */
+extern void scan(Run *run, Buffer *values, uint32 n, ScanOperator op);
+extern uint32 scan_sum(Run *run, Buffer *values, uint32 n);
+
+/* A monotonic clock, for RunStats. */
+extern double clock_ms(void);
+
+#endif

@@ -1,0 +1,19 @@
+/* Library start-up. OpenCL starts later, in the backend that first needs it. */
+#include "postgres.h"
+
+#include "fmgr.h"
+#include "utils/guc.h"
+
+#include "compat.h"
+#include "settings.h"
+
+PG_MODULE_MAGIC;
+
+PGDLLEXPORT void _PG_init(void);
+
+void
+_PG_init(void)
+{
+	settings_define();
+	MarkGUCPrefixReserved("gpuxml");
+}

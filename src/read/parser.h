@@ -1,0 +1,118 @@
+/*
+ * What a format (XML, TSV, CSV) gives the reader: cells, from windows of text.
+ *
+ *   Input ──► Parser ──► cells ──► tuple kernels ──► Reader ──► rows for a query, or a load
+ */
+#ifndef GPUXML_READ_PARSER_H
+#define GPUXML_READ_PARSER_H
+
+#include "access/tupdesc.h"
+
+#include "kernels/tuple/cell_types.h"
+#include "source/input.h"
+
+/* A column that a parser fills. */
+typedef struct Column
+{
+	const char *name; /* in the database encoding */
+	int attnum;		  /* from 1, in Shape.desc */
+	Oid type;		  /* with domains resolved to their base type */
+	bool is_string;	  /* of the string category, where empty text is not NULL */
+	bool has_default; /* in a load: CELL_MISSING takes a default or an identity value */
+} Column;
+
+/* The rows of one table or result. Attributes that no Column names are NULL, or take defaults. */
+typedef struct Shape
+{
+	TupleDesc desc;
+	Oid relid; /* the target of a load, or InvalidOid */
+	Column *columns;
+	int column_count;
+} Shape;
+
+/* Rows of one shape, in file order. Valid until the parser's next call. */
+typedef struct CellBatch
+{
+	int shape; /* an index into the shapes that the parser was made for */
+	uint32 rows;
+	Buffer *cells; /* Cell[rows][column_count] */
+	Buffer *spans; /* RowSpan[rows] */
+	Window *window;
+	Buffer *scratch; /* unescaped and computed values; may be NULL */
+} CellBatch;
+
+/* How cell text is to be read, beyond what the column's type says. */
+typedef struct ValueStyle
+{
+	bool keep_blanks; /* blank text goes to the input function instead of being NULL */
+	bool hint_number_options; /* errors in number columns point to `decimal` and `thousands` */
+	char *decimal;			  /* UTF-8; NULL means "." */
+	char *thousands;		  /* UTF-8, or NULL */
+} ValueStyle;
+
+/* A data error, as Parser.describe gives it. */
+typedef struct Problem
+{
+	int sqlstate;
+	char *message;
+	char *hint; /* or NULL */
+} Problem;
+
+typedef struct Parser Parser;
+
+struct Parser
+{
+	/* Begins a source. The reader has called input_start(); the parser calls input_next(). */
+	void (*start)(Parser *parser, Input *input, Source *source);
+
+	/*
+	 * Fills in the next batch, of at least one row, or returns false at the end. Malformed input is
+	 * raised only when every row before it has been returned, after run_finish_idle(). It calls
+	 * input_next() as often as it must, but calls run_finish_idle() before the second time, since
+	 * the window of the batch being stored expires then.
+	 */
+	bool (*next)(Parser *parser, CellBatch *batch);
+
+	/* Explains a CELL_BAD_VALUE or CELL_BAD_ROW of the latest batch. */
+	Problem (*describe)(Parser *parser, uint32 row, int column, Cell cell);
+
+	/* The window offset that a cell of the latest batch came from, or NONE. May be NULL. */
+	uint32 (*origin)(Parser *parser, uint32 row, int column);
+};
+
+/*
+ * A format with its arguments and options read and checked against the shapes. It belongs to no
+ * device, and serves any number of sources.
+ */
+typedef struct Format Format;
+
+struct Format
+{
+	const char *name; /* for messages: "XML", "TSV", "CSV" */
+	InputOptions input;
+	ValueStyle style;
+	Program *program;		 /* for device_choose() */
+	double host_ms_per_byte; /* likewise */
+
+	/* Makes a parser in the current memory context, which is run->context. */
+	Parser *(*open)(Format *format, Run *run);
+
+	/*
+	 * Gives the NOTICEs and WARNINGs that are due once per statement, about every source that was
+	 * read to its end. Also called at the end of a query that reads many sources. May be NULL.
+	 */
+	void (*finish)(Format *format);
+};
+
+/* One table's part of an XML call. */
+typedef struct XmlTable
+{
+	char *row_path;
+	Jsonb *paths; /* or NULL */
+} XmlTable;
+
+/* Each reads its own options; the caller then calls options_finish(). */
+extern Format *xml_format(const Shape *shapes, const XmlTable *tables, int count, Options *options);
+extern Format *delimited_format(const Shape *shape, bool csv, Options *options);
+
+#endif

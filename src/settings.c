@@ -1,0 +1,58 @@
+/* Definitions of the shared settings. None of them changes a result. */
+#include "postgres.h"
+
+#include <limits.h>
+
+#include "utils/guc.h"
+
+#include "settings.h"
+
+#define MEGABYTE (1024 * 1024)
+#define MIN_BATCH_SIZE 64
+
+char *gpuxml_device;
+int gpuxml_batch_size = 0;
+int gpuxml_max_record_size = 256 * MEGABYTE;
+int gpuxml_max_device_memory_kb = 4 * MEGABYTE;
+bool gpuxml_gpu_shape = false;
+bool gpuxml_profile = false;
+
+#define DEFAULT_MAX_RECORD_SIZE (256 * MEGABYTE)
+
+static bool
+check_batch_size(int *value, void **extra, GucSource source)
+{
+	GUC_check_errdetail("A batch is at least %d bytes; 0 picks the device's default.",
+						MIN_BATCH_SIZE);
+	return *value == 0 || *value >= MIN_BATCH_SIZE;
+}
+
+static bool
+check_device(char **value, void **extra, GucSource source)
+{
+	GUC_check_errdetail("Use auto, gpu, cpu, host, or part of a name from gpuxml_devices().");
+	return *value != NULL && **value != '\0';
+}
+
+void
+settings_define(void)
+{
+	DefineCustomStringVariable("gpuxml.device", "Where kernels run.",
+							   "auto, gpu, cpu, host, or part of a device's name.", &gpuxml_device,
+							   "auto", PGC_USERSET, 0, check_device, NULL, NULL);
+	DefineCustomIntVariable("gpuxml.batch_size", "Input bytes per batch.",
+							"0 picks the device's default.", &gpuxml_batch_size, 0, 0,
+							1024 * MEGABYTE, PGC_USERSET, GUC_UNIT_BYTE, check_batch_size, NULL,
+							NULL);
+	DefineCustomIntVariable("gpuxml.max_record_size", "The largest single record or line.", NULL,
+							&gpuxml_max_record_size, DEFAULT_MAX_RECORD_SIZE, MIN_BATCH_SIZE,
+							1024 * MEGABYTE, PGC_SUSET, GUC_UNIT_BYTE, NULL, NULL, NULL);
+	DefineCustomIntVariable("gpuxml.max_device_memory", "What one backend may hold on a device.",
+							NULL, &gpuxml_max_device_memory_kb, 4 * MEGABYTE, 1024, INT_MAX,
+							PGC_USERSET, GUC_UNIT_KB, NULL, NULL, NULL);
+	DefineCustomBoolVariable("gpuxml.gpu_shape", "Runs the GPU form of kernels on a CPU device.",
+							 "For testing without a GPU.", &gpuxml_gpu_shape, false, PGC_USERSET, 0,
+							 NULL, NULL, NULL);
+	DefineCustomBoolVariable("gpuxml.profile", "Reports the time in each kernel after a call.",
+							 NULL, &gpuxml_profile, false, PGC_USERSET, 0, NULL, NULL, NULL);
+}

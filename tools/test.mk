@@ -1,0 +1,5 @@
+# Targets that run against a throwaway cluster.
+
+.PHONY: test
+test:
+	test/run
