@@ -1,0 +1,91 @@
+/* Heap tuples from a source: the part that queries and loads share. */
+#ifndef GPUXML_READ_READER_H
+#define GPUXML_READ_READER_H
+
+#include "access/htup.h"
+
+#include "read/parser.h"
+
+typedef enum OnError
+{
+	ON_ERROR_STOP,
+	ON_ERROR_SKIP,
+	ON_ERROR_SET_NULL
+} OnError;
+
+/* A bad row or value that on_error let pass. Strings are in the database encoding. */
+typedef struct Reject
+{
+	int shape;
+	Location where;
+	const char *column; /* or NULL */
+	const char *message;
+	const char *raw; /* the row's bytes */
+	uint32 raw_size;
+} Reject;
+
+typedef struct ReadOptions
+{
+	OnError on_error;
+	int64 reject_limit; /* -1 for none */
+	int64 limit;		/* -1 for none */
+
+	/* Set by loads. on_reject is called in file order, outside any subtransaction of the reader. */
+	void (*on_reject)(void *argument, const Reject *reject);
+	void *reject_argument;
+	bool compress; /* kernels may compress values as the target's TOAST settings would */
+} ReadOptions;
+
+/* Reads on_error, reject_limit and limit, and zeroes the rest. */
+extern void read_options_read(ReadOptions *into, Options *options);
+
+/*
+ * The shape of a query's result (relid is InvalidOid) or of a load. `attnums` lists the columns
+ * to fill, in order; NIL is all that are neither dropped nor generated.
+ */
+extern Shape shape_make(TupleDesc desc, Oid relid, List *attnums);
+
+/*
+ * Good rows of one shape, in file order, as heap tuples of Shape.desc with zeroed transaction
+ * fields. Their lengths have been checked, and typmods and domains applied to the values that the
+ * source gave. Attributes that it did not give are NULL. The caller may write to them.
+ *
+ * A batch stays valid until the second reader_next() after it, so it can be stored from
+ * run_set_idle() while the next one is made; reader_next() finishes such steps before it returns.
+ */
+typedef struct TupleBatch
+{
+	int shape;
+	uint32 rows;
+	HeapTupleHeader *tuples;
+	uint32 *lengths;
+	uint32 max_length;
+	bool *missing; /* [rows][column_count]: CELL_MISSING where has_default; NULL if there is none */
+} TupleBatch;
+
+typedef struct Reader Reader;
+
+/* Makes a reader in a child of the current memory context. It keeps the pointers it is given. */
+extern Reader *reader_create(Format *format, const Shape *shapes, int shape_count,
+							 const ReadOptions *options);
+
+/* Begins a source and chooses the device. A reader can be started again, keeping its buffers. */
+extern void reader_start(Reader *reader, Source *source);
+
+/* The next batch, of at least one row, or NULL at the end or at `limit`. */
+extern TupleBatch *reader_next(Reader *reader);
+
+/* Ends a source, also early, and publishes the run's figures. */
+extern void reader_stop(Reader *reader);
+
+/* Gives the once-per-statement messages (the count of bad rows, Format.finish) and frees it all. */
+extern void reader_end(Reader *reader);
+
+extern Run *reader_run(Reader *reader);
+extern int64 reader_progress(const Reader *reader); /* see input_progress() */
+extern int64 reader_rejected(const Reader *reader, int shape);
+
+/* For error context: `file "x", line 3, row 2` for a row of a valid batch. */
+extern char *reader_row_text(Reader *reader, const TupleBatch *batch, uint32 row);
+
+#endif
