@@ -156,11 +156,11 @@ closest_word(const char *word, const List *candidates)
 	foreach (cell, candidates)
 	{
 		const char *candidate = lfirst(cell);
-		int distance = pg_strcasecmp(word, candidate) == 0
-						   ? 0
-						   : varstr_levenshtein_less_equal(word, length, candidate,
-														   (int) strlen(candidate), 1, 1, 1, best,
-														   true);
+		int distance =
+			pg_strcasecmp(word, candidate) == 0
+				? 0
+				: varstr_levenshtein_less_equal(word, length, candidate, (int) strlen(candidate), 1,
+												1, 1, best, true);
 
 		if (distance < best)
 		{

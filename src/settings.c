@@ -3,21 +3,40 @@
 
 #include <limits.h>
 
+#include "access/parallel.h"
+#include "access/xact.h"
+#include "miscadmin.h"
 #include "utils/guc.h"
 
 #include "settings.h"
 
 #define MEGABYTE (1024 * 1024)
 #define MIN_BATCH_SIZE 64
+#define DEFAULT_MAX_RECORD_SIZE (256 * MEGABYTE)
 
 char *gpuxml_device;
 int gpuxml_batch_size = 0;
-int gpuxml_max_record_size = 256 * MEGABYTE;
+int gpuxml_max_record_size = DEFAULT_MAX_RECORD_SIZE;
 int gpuxml_max_device_memory_kb = 4 * MEGABYTE;
 bool gpuxml_gpu_shape = false;
 bool gpuxml_profile = false;
 
-#define DEFAULT_MAX_RECORD_SIZE (256 * MEGABYTE)
+/* Anyone may lower max_record_size. Only a superuser may pass what the server is configured with.
+ */
+static bool
+check_record_size(int *value, void **extra, GucSource source)
+{
+	static int configured = DEFAULT_MAX_RECORD_SIZE;
+
+	if (source < PGC_S_CLIENT)
+		configured = *value;
+	if (*value <= configured || InitializingParallelWorker || (IsTransactionState() && superuser()))
+		return true;
+	GUC_check_errcode(ERRCODE_INSUFFICIENT_PRIVILEGE);
+	GUC_check_errmsg("permission denied to raise \"gpuxml.max_record_size\"");
+	GUC_check_errdetail("Only a superuser may set it above %d bytes.", configured);
+	return false;
+}
 
 static bool
 check_batch_size(int *value, void **extra, GucSource source)
@@ -46,7 +65,8 @@ settings_define(void)
 							NULL);
 	DefineCustomIntVariable("gpuxml.max_record_size", "The largest single record or line.", NULL,
 							&gpuxml_max_record_size, DEFAULT_MAX_RECORD_SIZE, MIN_BATCH_SIZE,
-							1024 * MEGABYTE, PGC_SUSET, GUC_UNIT_BYTE, NULL, NULL, NULL);
+							1024 * MEGABYTE, PGC_USERSET, GUC_UNIT_BYTE, check_record_size, NULL,
+							NULL);
 	DefineCustomIntVariable("gpuxml.max_device_memory", "What one backend may hold on a device.",
 							NULL, &gpuxml_max_device_memory_kb, 4 * MEGABYTE, 1024, INT_MAX,
 							PGC_USERSET, GUC_UNIT_KB, NULL, NULL, NULL);

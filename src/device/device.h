@@ -49,7 +49,8 @@ typedef struct Run
 
 /*
  * The device that gpuxml.device names, started. Under "auto", the one expected to finish first,
- * for work that would take the host `host_ms` and that needs `program`. Cheap enough to call per row.
+ * for work that would take the host `host_ms` and that needs `program`. Cheap enough to call per
+ * row.
  */
 extern Device *device_choose(Program *program, double host_ms);
 
@@ -90,7 +91,8 @@ extern void run_wait(Run *run);
 extern void run_set_idle(Run *run, bool (*step)(void *), void *argument);
 extern void run_finish_idle(Run *run);
 
-/* An empty buffer. Kernels receive a NULL Buffer, or an empty one, as a pointer they must not use. */
+/* An empty buffer. Kernels receive a NULL Buffer, or an empty one, as a pointer they must not use.
+ */
 extern Buffer *buffer_create(Run *run);
 
 /*
@@ -112,7 +114,8 @@ extern void *buffer_host(Buffer *buffer);
 extern void buffer_upload(Buffer *buffer, size_t offset, size_t size);
 extern void buffer_download(Buffer *buffer, size_t offset, size_t size);
 
-/* Reserves, copies `data` to the start and uploads. It first waits if queued work uses the buffer. */
+/* Reserves, copies `data` to the start and uploads. It first waits if queued work uses the buffer.
+ */
 extern void buffer_set(Buffer *buffer, const void *data, size_t size);
 
 /* Waits, and copies a range out. It needs no pinned memory, so it suits small reads. */

@@ -27,7 +27,7 @@ typedef struct Kernel
 	u32 lanes;
 	u32 argument_count;
 	u32 argument_sizes[MAX_KERNEL_ARGUMENTS]; /* 0 for a buffer */
-	void *builds[MAX_BUILDS];				  /* cl_kernel, made on first use */
+	void *builds[MAX_BUILDS];                 /* cl_kernel, made on first use */
 } Kernel;
 
 #endif

@@ -1,0 +1,95 @@
+/* Building programs for a device. Builds last as long as the backend. */
+#include "postgres.h"
+
+#include <unistd.h>
+
+#include "device/internal.h"
+#include "settings.h"
+
+static int
+build_slot(const Device *device, bool gpu_shape)
+{
+	return 2 * device->index + gpu_shape;
+}
+
+bool
+wants_gpu_shape(const Device *device)
+{
+	return device->type == DEVICE_GPU || (device->type == DEVICE_CPU && gpuxml_gpu_shape);
+}
+
+bool
+program_is_built(const Program *program, const Device *device)
+{
+	return program->builds[build_slot(device, wants_gpu_shape(device))] != NULL;
+}
+
+/* Reports a failure at `error_level`, with the compiler's log. */
+bool
+program_build(Program *program, Device *device, bool gpu_shape, int error_level)
+{
+	void **slot = &program->builds[build_slot(device, gpu_shape)];
+	static char log[32768];
+	DriverGuard guard;
+	cl_int status;
+
+	if (*slot != NULL)
+		return true;
+
+	bool warm = cache_is_warm(program, device->type);
+	int lock = warm ? -1 : cache_lock();
+
+	log[0] = '\0';
+	driver_enter(&guard);
+
+	cl_program built =
+		clCreateProgramWithSource(device->context, 1, &program->source, NULL, &status);
+
+	if (status == CL_SUCCESS)
+	{
+		status = clBuildProgram(built, 1, &device->id,
+								gpu_shape ? "-cl-std=CL1.2 -w -DGPU_SHAPE=1"
+										  : "-cl-std=CL1.2 -w -DGPU_SHAPE=0",
+								NULL, NULL);
+		if (status != CL_SUCCESS)
+		{
+			clGetProgramBuildInfo(built, device->id, CL_PROGRAM_BUILD_LOG, sizeof(log), log, NULL);
+			clReleaseProgram(built);
+		}
+	}
+	if (status == CL_SUCCESS && !warm)
+		cache_mark_warm(program, device->type);
+	if (lock >= 0)
+		close(lock);
+	driver_leave(&guard);
+
+	if (status == CL_SUCCESS)
+	{
+		*slot = built;
+		return true;
+	}
+	device_fail(device, "clBuildProgram", status);
+	ereport(error_level, errcode(ERRCODE_SYSTEM_ERROR),
+			errmsg("could not build program \"%s\" for device \"%s\"", program->name, device->name),
+			errdetail("%s.\n%s", device->failure, log));
+	return false;
+}
+
+cl_kernel
+kernel_for(Kernel *kernel, const Run *run)
+{
+	int slot = build_slot(run->device, run->gpu_shape);
+
+	if (kernel->builds[slot] == NULL)
+	{
+		cl_int status;
+
+		program_build(kernel->program, run->device, run->gpu_shape, ERROR);
+
+		cl_kernel created = clCreateKernel(kernel->program->builds[slot], kernel->name, &status);
+
+		driver_check(run->device, status, "clCreateKernel");
+		kernel->builds[slot] = created;
+	}
+	return kernel->builds[slot];
+}
