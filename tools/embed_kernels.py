@@ -3,7 +3,7 @@
 usage: embed_kernels.py kernels/SUBJECT/NAME.cl OUTPUT_STEM
 
 For each kernel (see kernels/lib/prelude.h) OUTPUT_STEM.h declares
-`launch_KERNEL(Run *, u32 items, ...)`, which takes a Buffer for each GLOBAL pointer.
+`launch_KERNEL(Run *, u32 items, ...)`, which takes a DeviceBuffer for each GLOBAL pointer.
 """
 
 import hashlib
@@ -119,7 +119,7 @@ Kernel kernel_{kernel.name} = {{
 
 def launcher(kernel: Kernel) -> str:
     parameters = "".join(
-        f", {'Buffer *' if p.is_buffer else p.type} {p.name}" for p in kernel.parameters
+        f", {'DeviceBuffer *' if p.is_buffer else p.type} {p.name}" for p in kernel.parameters
     )
     arguments = ", ".join(p.name if p.is_buffer else f"(void *) &{p.name}" for p in kernel.parameters)
     return f"""

@@ -3,11 +3,11 @@
 
 #include "device/internal.h"
 
-Buffer *
+DeviceBuffer *
 buffer_create(Run *run)
 {
 	RunState *state = (RunState *) run;
-	Buffer *buffer = MemoryContextAllocZero(run->context, sizeof(Buffer));
+	DeviceBuffer *buffer = MemoryContextAllocZero(run->context, sizeof(DeviceBuffer));
 
 	buffer->state = state;
 	buffer->next = state->buffers;
@@ -16,20 +16,20 @@ buffer_create(Run *run)
 }
 
 static void
-wait_if_in_use(Buffer *buffer)
+wait_if_in_use(DeviceBuffer *buffer)
 {
 	if (buffer->used_in_epoch == buffer->state->epoch)
 		run_drain(buffer->state, false);
 }
 
 size_t
-buffer_capacity(const Buffer *buffer)
+buffer_capacity(const DeviceBuffer *buffer)
 {
 	return buffer->block != NULL ? buffer->block->size - BUFFER_SLACK : 0;
 }
 
 void
-buffer_release(Buffer *buffer)
+buffer_release(DeviceBuffer *buffer)
 {
 	Device *device = buffer->state->run.device;
 
@@ -42,7 +42,7 @@ buffer_release(Buffer *buffer)
 }
 
 void
-buffer_reserve(Buffer *buffer, size_t size)
+buffer_reserve(DeviceBuffer *buffer, size_t size)
 {
 	if (buffer->block != NULL && size <= buffer_capacity(buffer))
 		return;
@@ -52,7 +52,7 @@ buffer_reserve(Buffer *buffer, size_t size)
 }
 
 void *
-buffer_host(Buffer *buffer)
+buffer_host(DeviceBuffer *buffer)
 {
 	if (buffer->block == NULL)
 		return NULL;
@@ -64,7 +64,7 @@ buffer_host(Buffer *buffer)
 }
 
 static void
-check_range(const Buffer *buffer, size_t offset, size_t size)
+check_range(const DeviceBuffer *buffer, size_t offset, size_t size)
 {
 	if (buffer->block == NULL || offset > buffer->block->size ||
 		size > buffer->block->size - offset)
@@ -73,7 +73,7 @@ check_range(const Buffer *buffer, size_t offset, size_t size)
 
 /* On a CPU device the two addresses are the same, and the driver copies nothing. */
 static void
-transfer(Buffer *buffer, size_t offset, size_t size, bool upload)
+transfer(DeviceBuffer *buffer, size_t offset, size_t size, bool upload)
 {
 	RunState *state = buffer->state;
 	cl_command_queue queue = state->run.device->queue;
@@ -101,19 +101,19 @@ transfer(Buffer *buffer, size_t offset, size_t size, bool upload)
 }
 
 void
-buffer_upload(Buffer *buffer, size_t offset, size_t size)
+buffer_upload(DeviceBuffer *buffer, size_t offset, size_t size)
 {
 	transfer(buffer, offset, size, true);
 }
 
 void
-buffer_download(Buffer *buffer, size_t offset, size_t size)
+buffer_download(DeviceBuffer *buffer, size_t offset, size_t size)
 {
 	transfer(buffer, offset, size, false);
 }
 
 void
-buffer_set(Buffer *buffer, const void *data, size_t size)
+buffer_set(DeviceBuffer *buffer, const void *data, size_t size)
 {
 	wait_if_in_use(buffer);
 	buffer_reserve(buffer, size);
@@ -123,7 +123,7 @@ buffer_set(Buffer *buffer, const void *data, size_t size)
 }
 
 void
-buffer_get(Buffer *buffer, size_t offset, size_t size, void *into)
+buffer_get(DeviceBuffer *buffer, size_t offset, size_t size, void *into)
 {
 	Run *run = &buffer->state->run;
 
@@ -147,7 +147,7 @@ buffer_get(Buffer *buffer, size_t offset, size_t size, void *into)
 }
 
 void
-buffer_fill(Buffer *buffer, size_t count, uint32 value)
+buffer_fill(DeviceBuffer *buffer, size_t count, uint32 value)
 {
 	RunState *state = buffer->state;
 

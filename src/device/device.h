@@ -20,7 +20,7 @@ typedef enum DeviceType
 } DeviceType;
 
 typedef struct Device Device;
-typedef struct Buffer Buffer;
+typedef struct DeviceBuffer DeviceBuffer;
 
 /* What gpuxml_last_run() shows. The device layer counts launches and kernel_ms. */
 typedef struct RunStats
@@ -91,45 +91,46 @@ extern void run_wait(Run *run);
 extern void run_set_idle(Run *run, bool (*step)(void *), void *argument);
 extern void run_finish_idle(Run *run);
 
-/* An empty buffer. Kernels receive a NULL Buffer, or an empty one, as a pointer they must not use.
+/* An empty buffer. Kernels receive a NULL DeviceBuffer, or an empty one, as a pointer they must not
+ * use.
  */
-extern Buffer *buffer_create(Run *run);
+extern DeviceBuffer *buffer_create(Run *run);
 
 /*
  * Makes room for `size` bytes and BUFFER_SLACK more, aligned to 128. If it has to grow, the
  * contents and the address from buffer_host() are lost. Past the limits it raises an error.
  */
-extern void buffer_reserve(Buffer *buffer, size_t size);
-extern size_t buffer_capacity(const Buffer *buffer);
+extern void buffer_reserve(DeviceBuffer *buffer, size_t size);
+extern size_t buffer_capacity(const DeviceBuffer *buffer);
 
 /* Gives the memory back; the buffer is empty again. */
-extern void buffer_release(Buffer *buffer);
+extern void buffer_release(DeviceBuffer *buffer);
 
 /*
  * The backend's side of a buffer: the very same memory on a CPU or the host, pinned memory (made
  * on first use) on a GPU. Write there and buffer_upload(), or buffer_download(), run_wait() and
  * read there. Leave a range alone while queued work uses it.
  */
-extern void *buffer_host(Buffer *buffer);
-extern void buffer_upload(Buffer *buffer, size_t offset, size_t size);
-extern void buffer_download(Buffer *buffer, size_t offset, size_t size);
+extern void *buffer_host(DeviceBuffer *buffer);
+extern void buffer_upload(DeviceBuffer *buffer, size_t offset, size_t size);
+extern void buffer_download(DeviceBuffer *buffer, size_t offset, size_t size);
 
 /* Reserves, copies `data` to the start and uploads. It first waits if queued work uses the buffer.
  */
-extern void buffer_set(Buffer *buffer, const void *data, size_t size);
+extern void buffer_set(DeviceBuffer *buffer, const void *data, size_t size);
 
 /* Waits, and copies a range out. It needs no pinned memory, so it suits small reads. */
-extern void buffer_get(Buffer *buffer, size_t offset, size_t size, void *into);
+extern void buffer_get(DeviceBuffer *buffer, size_t offset, size_t size, void *into);
 
 /* Reserves `count` 32-bit words and queues setting each to `value`. */
-extern void buffer_fill(Buffer *buffer, size_t count, uint32 value);
+extern void buffer_fill(DeviceBuffer *buffer, size_t count, uint32 value);
 
 /*
  * Queues an exclusive scan, in place, of n 32-bit values. The buffer needs room for one more,
  * which receives the total. scan_sum() also waits and returns the total, NONE if it overflowed.
  */
-extern void scan(Run *run, Buffer *values, uint32 n, ScanOperator op);
-extern uint32 scan_sum(Run *run, Buffer *values, uint32 n);
+extern void scan(Run *run, DeviceBuffer *values, uint32 n, ScanOperator op);
+extern uint32 scan_sum(Run *run, DeviceBuffer *values, uint32 n);
 
 /* A monotonic clock, for RunStats. */
 extern double clock_ms(void);

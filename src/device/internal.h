@@ -56,20 +56,20 @@ typedef struct RunState
 {
 	Run run;
 	MemoryContextCallback cleanup;
-	Buffer *buffers;
+	DeviceBuffer *buffers;
 	uint64 epoch; /* counts completed waits */
 	Launch pending[MAX_PENDING];
 	int pending_count;
 	bool (*idle_step)(void *);
 	void *idle_argument;
-	Buffer *scan_totals;
+	DeviceBuffer *scan_totals;
 	List *profile;
 } RunState;
 
-struct Buffer
+struct DeviceBuffer
 {
 	RunState *state;
-	Buffer *next;
+	DeviceBuffer *next;
 	MemoryBlock *block;   /* NULL when empty */
 	MemoryBlock *staging; /* on a GPU, once buffer_host() has been called */
 	uint64 used_in_epoch;

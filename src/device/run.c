@@ -73,7 +73,7 @@ clean_up(void *argument)
 	if (state->pending_count > 0)
 		clFinish(state->run.device->queue);
 	forget_pending(state);
-	for (Buffer *buffer = state->buffers; buffer != NULL; buffer = buffer->next)
+	for (DeviceBuffer *buffer = state->buffers; buffer != NULL; buffer = buffer->next)
 		buffer_release(buffer);
 }
 
@@ -257,7 +257,7 @@ run_launch(Run *run, Kernel *kernel, uint32 items, void *const *arguments)
 	for (cl_uint i = 0; i < kernel->argument_count && status == CL_SUCCESS; i++)
 	{
 		cl_uint position = lengthof(range) + i;
-		Buffer *buffer = arguments[i];
+		DeviceBuffer *buffer = arguments[i];
 		cl_mem memory = NULL;
 
 		if (kernel->argument_sizes[i] > 0)

@@ -9,7 +9,7 @@
 #define CPU_TILE (1024 * 1024)
 
 void
-scan(Run *run, Buffer *values, uint32 n, ScanOperator op)
+scan(Run *run, DeviceBuffer *values, uint32 n, ScanOperator op)
 {
 	RunState *state = (RunState *) run;
 	uint32 tile = run->gpu_shape ? GPU_TILE : CPU_TILE;
@@ -33,7 +33,7 @@ scan(Run *run, Buffer *values, uint32 n, ScanOperator op)
 }
 
 uint32
-scan_sum(Run *run, Buffer *values, uint32 n)
+scan_sum(Run *run, DeviceBuffer *values, uint32 n)
 {
 	uint32 total;
 

@@ -35,10 +35,10 @@ typedef struct CellBatch
 {
 	int shape; /* an index into the shapes that the parser was made for */
 	uint32 rows;
-	Buffer *cells; /* Cell[rows][column_count] */
-	Buffer *spans; /* RowSpan[rows] */
+	DeviceBuffer *cells; /* Cell[rows][column_count] */
+	DeviceBuffer *spans; /* RowSpan[rows] */
 	Window *window;
-	Buffer *scratch; /* unescaped and computed values; may be NULL */
+	DeviceBuffer *scratch; /* unescaped and computed values; may be NULL */
 } CellBatch;
 
 /* How cell text is to be read, beyond what the column's type says. */

@@ -63,7 +63,7 @@ typedef struct Part
  */
 typedef struct Window
 {
-	Buffer *buffer;
+	DeviceBuffer *buffer;
 	const char *text; /* buffer_host(buffer) */
 	uint32 begin;	  /* where the prefix starts, at least 64; parts[0].begin if there is none */
 	uint32 end;		  /* below 2^31 */
