@@ -15,7 +15,7 @@ extern int html_entity_lookup(const char *name, size_t length, uint32 code_point
 
 /* Fills a buffer with the table that entity_find() in kernels/text/entity.h takes. */
 static inline void
-html_entities_upload(Buffer *buffer)
+html_entities_upload(DeviceBuffer *buffer)
 {
 	buffer_set(buffer, &html_entities, sizeof(html_entities));
 }

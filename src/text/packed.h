@@ -34,8 +34,8 @@ extern void texts_from_array(Texts *texts, ArrayType *array);
 typedef struct Packed
 {
 	Run *run;
-	Buffer *bytes;
-	Buffer *spans; /* TextSpan */
+	DeviceBuffer *bytes;
+	DeviceBuffer *spans; /* TextSpan */
 	uint32 count;
 	uint32 size; /* of bytes */
 
@@ -54,7 +54,7 @@ extern bool packed_next(Packed *packed, Texts *texts);
  * Turns the element_size() of each of `count` texts (see kernels/text/packed.h) into offsets, and
  * makes room in `packed` for a kernel to write them. `sizes` needs room for one more value.
  */
-extern void packed_allocate(Packed *packed, Buffer *sizes, uint32 count);
+extern void packed_allocate(Packed *packed, DeviceBuffer *sizes, uint32 count);
 
 /* Gathers one result for each text of the input, and gives it the input's shape and NULLs. */
 typedef struct TextResult
