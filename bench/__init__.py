@@ -1,0 +1,1 @@
+"""Benchmarks. See README.md in this folder."""

@@ -1,0 +1,23 @@
+# make bench [BENCH='X1 T1 --scale 0.1']. Each file in bench/programs becomes build/bench/bench-NAME.
+
+BENCH_PROGRAMS = $(patsubst bench/programs/%,build/bench/bench-%,\
+	$(basename $(wildcard bench/programs/*.c bench/programs/*.cpp)))
+BENCH_FLAGS = -O2 -Wall -Wextra -Wno-unused-parameter $(COPT)
+BENCH_LIBS_pugixml = -lpugixml
+BENCH_LIBS_hyperscan = -lhs
+BENCH_LIBS_parasail = -lparasail
+
+build/bench/bench-%: bench/programs/%.c
+	@mkdir -p $(@D)
+	$(CC) $(BENCH_FLAGS) -o $@ $< $(BENCH_LIBS_$*) -lm
+
+build/bench/bench-%: bench/programs/%.cpp
+	@mkdir -p $(@D)
+	$(CXX) $(BENCH_FLAGS) -o $@ $< $(BENCH_LIBS_$*)
+
+.PHONY: bench bench-programs
+bench-programs: $(BENCH_PROGRAMS)
+
+bench:
+	PGCONF='-c shared_buffers=1GB -c max_wal_size=16GB $(PGCONF)' \
+		test/with-cluster /usr/bin/python3 -m bench $(BENCH)
