@@ -18,6 +18,19 @@ COMMENT ON FUNCTION gpuxml_last_run() IS 'where this backend''s last call ran, a
 
 -- Sources
 
+-- Anyone can make such a value, so it is the readers that check the caller's rights.
+CREATE TYPE gpu_source AS (file text, large_object oid);
+COMMENT ON TYPE gpu_source IS 'server files or a large object, as a source for the readers';
+
+CREATE FUNCTION gpu_file(pattern text) RETURNS gpu_source
+AS 'MODULE_PATHNAME' LANGUAGE C VOLATILE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION gpu_file(text) IS
+    'the server files that match a pattern, as a source; reading needs pg_read_server_files';
+
+CREATE FUNCTION gpu_large_object(object oid) RETURNS gpu_source
+AS 'MODULE_PATHNAME' LANGUAGE C VOLATILE STRICT PARALLEL UNSAFE;
+COMMENT ON FUNCTION gpu_large_object(oid) IS 'a large object, as a source';
+
 -- Rows from XML, TSV and CSV
 
 -- Checking XML

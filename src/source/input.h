@@ -49,12 +49,19 @@ typedef struct Part
 {
 	uint32 begin; /* offsets into the window's buffer; parts follow each other with no gap */
 	uint32 end;
-	bool starts;	  /* the document's first byte after any byte order mark is at `begin` */
-	bool ends;		  /* the document ends at `end` */
-	int64 document;	  /* 1-based; a NULL array element has a number but no part */
+	bool starts;      /* the document's first byte after any byte order mark is at `begin` */
+	bool ends;        /* the document ends at `end` */
+	int64 document;   /* 1-based; a NULL array element has a number but no part */
 	const char *file; /* in the database encoding, or NULL */
-	int64 line;		  /* the line that `begin` is on, from 1 */
-	int64 offset;	  /* bytes of the document's text before `begin` */
+	int64 line;       /* the line that `begin` is on, from 1 */
+	int64 offset;     /* bytes of the document's text before `begin`, counting a byte order mark */
+
+	/* The input's own. */
+	uint32 filtered_end; /* the bytes before this have been through the prolog filter */
+	bool encoding_fixed;
+	int first_shift;
+	int shift_count;
+	int64 stored_before;
 } Part;
 
 /*
@@ -65,9 +72,9 @@ typedef struct Window
 {
 	DeviceBuffer *buffer;
 	const char *text; /* buffer_host(buffer) */
-	uint32 begin;	  /* where the prefix starts, at least 64; parts[0].begin if there is none */
-	uint32 end;		  /* below 2^31 */
-	Part *parts;	  /* at least one; an empty document has an empty part */
+	uint32 begin;     /* where the prefix starts, at least 64; parts[0].begin if there is none */
+	uint32 end;       /* below 2^31 */
+	Part *parts;      /* at least one; an empty document has an empty part */
 	int part_count;
 	bool last; /* the source ends here */
 } Window;
@@ -90,8 +97,8 @@ extern void input_start(Input *input, Source *source);
 /* What a parser wants to see again. */
 typedef struct Carry
 {
-	uint32 cut;			/* the window's bytes from here on open the next one; >= parts[0].begin */
-	int64 lines;		/* line ends from the start of the part that holds `cut` up to it, or -1
+	uint32 cut;         /* the window's bytes from here on open the next one; >= parts[0].begin */
+	int64 lines;        /* line ends from the start of the part that holds `cut` up to it, or -1
 						 * to have them counted on the host */
 	const char *prefix; /* bytes to put in front of them, which belong to no part */
 	uint32 prefix_size;
@@ -135,8 +142,12 @@ extern void input_stop(Input *input);
 /* The part that holds an offset. An offset between two parts belongs to the later one. */
 extern const Part *window_part(const Window *window, uint32 offset);
 
-/* Counts lines on the host (LF, CRLF, lone CR). Calls in ascending order take linear time in all. */
+/* Counts lines on the host (LF, CRLF, lone CR). Calls in ascending order take linear time in all.
+ */
 extern Location window_locate(Window *window, uint32 offset);
+
+/* The same within a given part, which can name the very end of a document, or an empty one. */
+extern Location window_locate_in(Window *window, const Part *part, uint32 offset);
 
 /* For messages: `file "x", line 3`, `document 2, line 3` or `line 3`. */
 extern char *location_text(const Location *where);
