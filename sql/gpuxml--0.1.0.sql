@@ -43,4 +43,13 @@ COMMENT ON FUNCTION gpu_large_object(oid) IS 'a large object, as a source';
 
 -- Text
 
+CREATE FUNCTION gpu_html_text(html text, options jsonb DEFAULT '{}')
+RETURNS text AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE COST 100;
+COMMENT ON FUNCTION gpu_html_text(text, jsonb) IS 'the visible text of an HTML document';
+
+CREATE FUNCTION gpu_html_text_many(html text[], options jsonb DEFAULT '{}')
+RETURNS text[] AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE COST 1000;
+COMMENT ON FUNCTION gpu_html_text_many(text[], jsonb) IS
+    'the visible text of each HTML document in an array';
+
 -- Diagonal computations
