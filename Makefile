@@ -12,7 +12,7 @@ PROGRAMS = $(wildcard kernels/*/*.cl)
 LAUNCHERS = $(PROGRAMS:kernels/%.cl=build/launch/%.h)
 OBJS = $(patsubst %.c,%.o,$(wildcard src/*.c src/*/*.c)) $(PROGRAMS:kernels/%.cl=build/launch/%.o)
 
-PG_CPPFLAGS = -Isrc -I. -Ibuild $(shell pkg-config --cflags libxml-2.0)
+PG_CPPFLAGS = -Isrc -I. -Ibuild $(shell pkg-config --cflags libxml-2.0 2>/dev/null)
 PG_CFLAGS = -std=gnu11 -Wno-declaration-after-statement -ffp-contract=off -pthread -MMD -MP
 SHLIB_LINK = -lOpenCL -lxml2 -lz -lzstd -lm -pthread -Wl,-Bsymbolic
 EXTRA_CLEAN = build $(OBJS:.o=.d)
@@ -20,8 +20,14 @@ EXTRA_CLEAN = build $(OBJS:.o=.d)
 # PostgreSQL's JIT has nothing to gain from inlining this library.
 override with_llvm = no
 
-PGXS := $(shell $(PG_CONFIG) --pgxs)
--include $(PGXS)
+# `make demo` and `make test` install PostgreSQL themselves, so they must work without it.
+PGXS := $(wildcard $(shell $(PG_CONFIG) --pgxs 2>/dev/null))
+ifdef PGXS
+include $(PGXS)
+else
+all install installcheck:
+	$(error $(PG_CONFIG) names no PostgreSQL to build for; tools/install-packages installs one)
+endif
 include $(wildcard tools/*.mk)
 
 build/launch/%.c build/launch/%.h: kernels/%.cl tools/embed_kernels.py | $(GENERATED)

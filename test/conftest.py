@@ -1,17 +1,21 @@
 """Fixtures for the Python tests. They talk to the server that PGHOST names; see with-cluster."""
 
 import os
+import re
 import shutil
 import tempfile
+import uuid
 from pathlib import Path
 
 import psycopg
 import pytest
 
+ROOT = Path(__file__).resolve().parents[1]
+
 # "shape" is the GPU form of the kernels on the CPU device.
 DEVICES = os.environ.get("DEVICES", "host cpu shape").split()
 SEED = int(os.environ.get("SEED", "1"))
-CORPUS = Path(os.environ.get("CORPUS", Path(__file__).resolve().parents[2] / "shared/corpus"))
+CORPUS = Path(os.environ.get("CORPUS", ROOT.parent / "shared/corpus"))
 
 needs_corpus = pytest.mark.skipif(not CORPUS.is_dir(), reason="no corpus folder")
 
@@ -24,6 +28,13 @@ def connect(device=None, **parameters):
         connection.execute("SELECT set_config('gpuxml.device', %s, false)", [name])
         connection.execute(f"SET gpuxml.gpu_shape = {device == 'shape'}")
     return connection
+
+
+def sql_blocks(page):
+    """A page's SQL examples, except those under a line `<!-- not run -->`."""
+    pattern = r"(<!-- not run -->\s*)?^ *```sql\n(.*?)^ *```"
+    blocks = re.findall(pattern, page.read_text(encoding="utf-8"), re.DOTALL | re.MULTILINE)
+    return [block for skipped, block in blocks if not skipped]
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -51,3 +62,19 @@ def server_folder():
     folder.chmod(0o755)
     yield folder
     shutil.rmtree(folder)
+
+
+@pytest.fixture
+def new_database():
+    """A function that creates an empty database and gives its name."""
+    names = []
+    with connect() as connection:
+
+        def create():
+            names.append(f"test_{uuid.uuid4().hex}")
+            connection.execute(f"CREATE DATABASE {names[-1]} TEMPLATE template0")
+            return names[-1]
+
+        yield create
+        for name in names:
+            connection.execute(f"DROP DATABASE {name} WITH (FORCE)")

@@ -15,9 +15,15 @@ build/bench/bench-%: bench/programs/%.cpp
 	@mkdir -p $(@D)
 	$(CXX) $(BENCH_FLAGS) -o $@ $< $(BENCH_LIBS_$*)
 
-.PHONY: bench bench-programs
+.PHONY: demo bench bench-programs
 bench-programs: $(BENCH_PROGRAMS)
 
 bench:
+	@tools/install-packages bench
 	PGCONF='-c shared_buffers=1GB -c max_wal_size=16GB $(PGCONF)' \
 		test/with-cluster /usr/bin/python3 -m bench $(BENCH)
+
+demo:
+	@tools/install-packages
+	@echo 'Building the extension and starting a throwaway cluster.'
+	@test/with-cluster bench/demo

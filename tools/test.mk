@@ -1,5 +1,6 @@
-# Targets that run against a throwaway cluster.
+# Targets that run against a throwaway cluster. docs/testing.md describes them.
 
 .PHONY: test
 test:
-	test/run
+	@tools/install-packages test
+	@test/run $(SUITES)
