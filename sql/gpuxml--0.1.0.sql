@@ -33,6 +33,20 @@ COMMENT ON FUNCTION gpu_large_object(oid) IS 'a large object, as a source';
 
 -- Rows from XML, TSV and CSV
 
+CREATE FUNCTION gpu_xml_rows(
+    source anycompatible, row_path text, paths jsonb DEFAULT '{}', options jsonb DEFAULT '{}')
+RETURNS SETOF record AS 'MODULE_PATHNAME' LANGUAGE C STABLE PARALLEL SAFE;
+COMMENT ON FUNCTION gpu_xml_rows(anycompatible, text, jsonb, jsonb) IS
+    'a row for each element of an XML source that row_path matches';
+
+CREATE FUNCTION gpu_tsv_rows(source anycompatible, options jsonb DEFAULT '{}')
+RETURNS SETOF record AS 'MODULE_PATHNAME' LANGUAGE C STABLE PARALLEL SAFE;
+COMMENT ON FUNCTION gpu_tsv_rows(anycompatible, jsonb) IS 'the rows of tab-separated text';
+
+CREATE FUNCTION gpu_csv_rows(source anycompatible, options jsonb DEFAULT '{}')
+RETURNS SETOF record AS 'MODULE_PATHNAME' LANGUAGE C STABLE PARALLEL SAFE;
+COMMENT ON FUNCTION gpu_csv_rows(anycompatible, jsonb) IS 'the rows of comma-separated text';
+
 -- Checking XML
 
 -- Loading

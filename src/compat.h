@@ -10,4 +10,30 @@
 #define MarkGUCPrefixReserved(prefix) EmitWarningsOnPlaceholders(prefix)
 #endif
 
+#if PG_VERSION_NUM >= 170000
+#define CAN_BEGIN_SUBTRANSACTION() true
+#else
+#define CAN_BEGIN_SUBTRANSACTION() (!IsInParallelMode())
+#endif
+
+#include "fmgr.h"
+#if PG_VERSION_NUM >= 160000
+#include "nodes/miscnodes.h"
+#endif
+
+/* Calls an input function. Returns its error if it can report that softly, and else raises it. */
+static inline ErrorData *
+input_function_call_softly(FmgrInfo *input, char *text, Oid parameter, int32 typmod, Datum *value)
+{
+#if PG_VERSION_NUM >= 160000
+	ErrorSaveContext saved = {.type = T_ErrorSaveContext, .details_wanted = true};
+
+	InputFunctionCallSafe(input, text, parameter, typmod, (Node *) &saved, value);
+	return saved.error_data;
+#else
+	*value = InputFunctionCall(input, text, parameter, typmod);
+	return NULL;
+#endif
+}
+
 #endif

@@ -1,0 +1,353 @@
+/*
+ * Heap tuples from cells.
+ *
+ * tuple_measure gives each row a slot that its tuple is sure to fit, from the cells' lengths alone,
+ * so that tuple_write converts each value once, straight into its place. Long strings are left to
+ * tuple_copy. What cannot be converted here becomes a NULL, and the row is flagged for the host.
+ */
+#include "kernels/tuple/copy.h"
+#include "kernels/tuple/floats.h"
+#include "kernels/tuple/moments.h"
+#include "kernels/tuple/words.h"
+
+#define COPY_LANES 64
+
+typedef enum Outcome
+{
+	VALUE_STORED,
+	VALUE_BLANK,
+	VALUE_LEFT /* to the host */
+} Outcome;
+
+/* A tuple being written. */
+typedef struct Writer
+{
+	GLOBAL u8 *out;
+	u32 at;
+	GLOBAL u32 *tally;
+	GLOBAL CopyPiece *pieces;
+	u32 piece_room;
+} Writer;
+
+INLINE bool
+is_string(Field field)
+{
+	return field.kind == FIELD_TEXT || field.kind == FIELD_PADDED;
+}
+
+/* The most bytes that a value of `length` bytes of text can take, once aligned. */
+INLINE u32
+value_room(Field field, u32 length)
+{
+	if (is_string(field))
+		return 4 + length + (field.kind == FIELD_PADDED ? field.precision : 0);
+	if (field.kind == FIELD_NUMERIC)
+		return 4 + NUMERIC_ROOM(MIN(length, LONGEST_SPELLING));
+	return field.width;
+}
+
+/* Sizes are in words of eight bytes. A row that only the host can form gets none. */
+ITEM_KERNEL void
+tuple_measure(u32 item, GLOBAL const Cell *cells, GLOBAL const Field *fields, GLOBAL u32 *sizes,
+			  GLOBAL u32 *tally, RowFormat format, u32 first_row, u32 text_size, u32 scratch_size)
+{
+	u64 size = format.header_size;
+	u32 longest = 0;
+	bool in_bounds = true;
+
+	cells += (size_t) (first_row + item) * format.columns;
+	for (u32 i = 0; i < format.attributes; i++)
+	{
+		Field field = fields[i];
+
+		if (field.kind == FIELD_HOST || !CELL_HAS_TEXT(cells[field.column].size))
+			continue;
+
+		Cell cell = cells[field.column];
+		u32 length = CELL_LENGTH(cell.size);
+
+		in_bounds &=
+			(u64) cell.offset + length <= (cell.size & CELL_IN_SCRATCH ? scratch_size : text_size);
+		longest = MAX(longest, length);
+		size = ((size + field.alignment - 1) & (0 - (u64) field.alignment)) +
+			   value_room(field, length);
+	}
+	if (longest >= format.long_value && in_bounds)
+		ATOMIC_OR(tally + TALLY_HAS_LONG, 1);
+
+	/* The last word is for pad_to(). */
+	sizes[item] = in_bounds && size <= format.row_limit ? (u32) ((size + 7) / 8 + 1) : 0;
+}
+
+/* Moves on to a multiple of `alignment`, over zeros. It may clear up to eight bytes. */
+INLINE void
+pad_to(Writer *w, u32 alignment)
+{
+#if GPU_SHAPE
+	while (w->at & (alignment - 1))
+		w->out[w->at++] = 0;
+#else
+	*(GLOBAL Unaligned64 *) (w->out + w->at) = 0;
+	w->at = (w->at + alignment - 1) & (0 - alignment);
+#endif
+}
+
+INLINE void
+put_fixed(Writer *w, u32 width, u64 value)
+{
+	pad_to(w, width);
+
+	GLOBAL u8 *to = w->out + w->at;
+
+#if GPU_SHAPE
+	for (u32 i = 0; i < width; i++)
+		to[i] = (u8) (value >> (8 * i));
+#else
+	/* The excess is overwritten by what follows, or by the last padding. */
+	*(GLOBAL Unaligned64 *) to = value;
+#endif
+	w->at += width;
+}
+
+/* Writes the header of a varlena with `size` bytes of data, and returns the data's offset. */
+INLINE u32
+put_varlena(Writer *w, Field field, u32 size)
+{
+	if (field.packable && size < SHORT_VARLENA_MAX)
+		w->out[w->at++] = (u8) ((size + 1) << 1 | 1);
+	else
+		put_fixed(w, 4, (size + 4) << 2);
+	w->at += size;
+	return w->at - size;
+}
+
+/* Lists a long value's pieces for tuple_copy. */
+INLINE bool
+put_off_copy(Writer *w, Cell cell, u32 to, u32 piece_size)
+{
+	u32 length = CELL_LENGTH(cell.size);
+	u32 count = (length + piece_size - 1) / piece_size;
+	u32 first = ATOMIC_ADD(w->tally + TALLY_PIECES, count);
+
+	for (u32 i = 0; i < count && first + i < w->piece_room; i++)
+	{
+		u32 done = i * piece_size;
+		CopyPiece piece = {
+			{cell.offset + done, MIN(piece_size, length - done) | (cell.size & CELL_IN_SCRATCH)},
+			to + done};
+
+		w->pieces[first + i] = piece;
+	}
+	return first + count <= w->piece_room;
+}
+
+INLINE Outcome
+put_string(Writer *w, Field field, Cell cell, GLOBAL const u8 *p, const RowFormat *format)
+{
+	u32 n = CELL_LENGTH(cell.size);
+	bool has_limit = field.precision > 0 && (field.kind == FIELD_PADDED || n > field.precision);
+	u32 blanks = 0;
+
+	if (has_limit || format->ascii_only)
+	{
+		u32 characters = n < LONGEST_SCANNED ? count_characters(p, n, format->ascii_only) : NONE;
+
+		if (characters == NONE || (has_limit && characters > field.precision))
+			return VALUE_LEFT;
+		if (field.kind == FIELD_PADDED)
+			blanks = field.precision - characters;
+	}
+
+	u32 to = put_varlena(w, field, n + blanks);
+
+	if (n < format->long_value || !put_off_copy(w, cell, to, format->piece_size))
+		copy_bytes(w->out + to, p, n);
+	for (u32 i = 0; i < blanks; i++)
+		w->out[to + n + i] = ' ';
+	return VALUE_STORED;
+}
+
+INLINE Outcome
+put_number(Writer *w, Field field, GLOBAL const u8 *p, u32 n, const RowFormat *format)
+{
+	Decimal d;
+	NumericForm form;
+	u64 value;
+
+	if (!decimal_read(&d, p, n, format))
+		return VALUE_LEFT;
+	if (field.kind == FIELD_NUMERIC)
+	{
+		if (!numeric_prepare(&d, field, &form))
+			return VALUE_LEFT;
+		numeric_store(w->out + put_varlena(w, field, numeric_size(&form)), &d, &form);
+		return VALUE_STORED;
+	}
+	if (field.kind == FIELD_FLOAT ? !decimal_to_float(&d, field.width, &value)
+								  : !decimal_to_integer(&d, field.width, &value))
+		return VALUE_LEFT;
+	put_fixed(w, field.width, value);
+	return VALUE_STORED;
+}
+
+INLINE bool
+is_blank(u8 c)
+{
+	return c <= ' ' && (c == ' ' || c == '\t' || c == '\n' || c == '\r');
+}
+
+/* A value of any type but the strings. */
+INLINE Outcome
+put_scalar(Writer *w, Field field, GLOBAL const u8 *p, u32 length, const RowFormat *format,
+		   GLOBAL const ZoneSpan *zone)
+{
+	u32 n = length;
+	u64 value;
+
+	if (field.kind == FIELD_HOST || n > LONGEST_SPELLING)
+		return VALUE_LEFT;
+	while (n > 0 && is_blank(p[n - 1]))
+		n--;
+	if (n == 0)
+		return format->keep_blanks ? VALUE_LEFT : VALUE_BLANK;
+	for (; is_blank(p[0]); n--)
+		p++;
+
+	if (field.kind == FIELD_UUID)
+	{
+		/* This is the one type whose input function allows no blanks. */
+		if (n < length || !uuid_read(p, n, w->out + w->at))
+			return VALUE_LEFT;
+		w->at += 16;
+		return VALUE_STORED;
+	}
+	if (field.kind == FIELD_BOOL)
+	{
+		if (!bool_read(p, n, &value))
+			return VALUE_LEFT;
+	}
+	else if (field.kind >= FIELD_DATE)
+	{
+		if (!moment_convert(p, n, field, zone, format->zone_spans, &value))
+			return VALUE_LEFT;
+	}
+	else if (field.kind != FIELD_INTEGER || n > 8 || !short_integer_read(p, n, &value) ||
+			 !integer_fits(value, false, field.width))
+		return put_number(w, field, p, n, format);
+	put_fixed(w, field.width, value);
+	return VALUE_STORED;
+}
+
+/*
+ * The data always starts where it would behind a null bitmap, so a tuple that turns out to need
+ * none may begin further into its slot. Returns where it begins.
+ */
+INLINE u32
+put_header(GLOBAL u8 *out, u32 slot, const RowFormat *format, u32 infomask)
+{
+	bool has_null = infomask & TUPLE_HAS_NULL;
+	u32 size = has_null ? format->header_size : TUPLE_PLAIN_HEADER;
+	u32 start = slot + format->header_size - size;
+	GLOBAL u64 *words = (GLOBAL u64 *) (out + start);
+	u64 first_bits = has_null ? out[slot + TUPLE_BITMAP_AT] : 0;
+
+	/* No transactions and an invalid t_ctid; then t_infomask2, t_infomask and t_hoff. */
+	words[0] = 0;
+	words[1] = (u64) NONE << 32;
+	words[2] =
+		(u64) format->attributes << 16 | (u64) infomask << 32 | (u64) size << 48 | first_bits << 56;
+	return start;
+}
+
+/* Item 0 is row `first_row` of the cells and entry `first_slot` of the scanned sizes. */
+ITEM_KERNEL void
+tuple_write(u32 item, GLOBAL const Cell *cells, GLOBAL const RowSpan *spans, GLOBAL const u8 *text,
+			GLOBAL const u8 *scratch, GLOBAL const Field *fields, GLOBAL const ZoneSpan *zone,
+			GLOBAL const u32 *slots, GLOBAL u8 *out, GLOBAL FormedRow *rows, GLOBAL u8 *missing,
+			GLOBAL u32 *tally, GLOBAL CopyPiece *pieces, RowFormat format, u32 first_row,
+			u32 first_slot, u32 piece_room)
+{
+	u32 slot = 8 * (slots[first_slot + item] - slots[first_slot]);
+	FormedRow row = {0, 0, spans[first_row + item].begin, 0};
+	Writer w = {out, slot + format.header_size, tally, pieces, piece_room};
+	u32 infomask = 0;
+	u32 present = 0;
+
+	cells += (size_t) (first_row + item) * format.columns;
+	if (format.has_defaults)
+		for (u32 i = 0; i < format.attributes; i++)
+		{
+			u32 column = fields[i].column;
+
+			if (column == NONE)
+				continue;
+
+			bool is_missing = fields[i].has_default && cells[column].size == CELL_MISSING;
+
+			missing[(size_t) item * format.columns + column] = is_missing;
+			row.flags |= is_missing ? ROW_HAS_MISSING : 0;
+		}
+	if (slots[first_slot + item + 1] == slots[first_slot + item])
+	{
+		row.flags |= ROW_NEEDS_HOST | ROW_UNFORMED;
+		rows[item] = row;
+		return;
+	}
+
+	*(GLOBAL u64 *) (out + w.at - 8) = 0;
+	for (u32 i = 0; i < format.attributes; i++)
+	{
+		Field field = fields[i];
+		Outcome outcome = VALUE_BLANK;
+
+		if (field.column != NONE)
+		{
+			Cell cell = cells[field.column];
+
+			if (CELL_HAS_TEXT(cell.size))
+			{
+				GLOBAL const u8 *p = (cell.size & CELL_IN_SCRATCH ? scratch : text) + cell.offset;
+
+				outcome = is_string(field)
+							  ? put_string(&w, field, cell, p, &format)
+							  : put_scalar(&w, field, p, CELL_LENGTH(cell.size), &format, zone);
+			}
+			else if (cell.size > CELL_MISSING || field.checks_null)
+				outcome = VALUE_LEFT;
+		}
+		if (outcome == VALUE_STORED)
+		{
+			present |= 1u << (i % 8);
+			infomask |= field.width == 0 ? TUPLE_HAS_VARWIDTH : 0;
+		}
+		else
+		{
+			infomask |= TUPLE_HAS_NULL;
+			row.flags |= outcome == VALUE_LEFT ? ROW_NEEDS_HOST : 0;
+		}
+		if (i % 8 == 7 || i + 1 == format.attributes)
+		{
+			out[slot + TUPLE_BITMAP_AT + i / 8] = (u8) present;
+			present = 0;
+		}
+	}
+	row.offset = put_header(out, slot, &format, infomask);
+	row.length = w.at - row.offset;
+	pad_to(&w, 8);
+	rows[item] = row;
+}
+
+/* There may be more groups than pieces. */
+GROUP_KERNEL(COPY_LANES)
+void tuple_copy(u32 group, GLOBAL const CopyPiece *pieces, GLOBAL const u32 *tally,
+				GLOBAL const u8 *text, GLOBAL const u8 *scratch, GLOBAL u8 *out)
+{
+	if (group >= tally[TALLY_PIECES])
+		return;
+
+	CopyPiece piece = pieces[group];
+
+	copy_together(out + piece.to,
+				  (piece.from.size & CELL_IN_SCRATCH ? scratch : text) + piece.from.offset,
+				  CELL_LENGTH(piece.from.size));
+}

@@ -1,0 +1,104 @@
+/* What the tuple kernels share with the backend. */
+#ifndef KERNELS_TUPLE_TUPLE_TYPES_H
+#define KERNELS_TUPLE_TUPLE_TYPES_H
+
+#include "kernels/tuple/cell_types.h"
+
+/* The heap's layout, which the backend checks against PostgreSQL's headers when it is compiled. */
+#define TUPLE_BITMAP_AT 23
+#define TUPLE_PLAIN_HEADER 24
+#define TUPLE_HAS_NULL 1
+#define TUPLE_HAS_VARWIDTH 2
+#define SHORT_VARLENA_MAX 127
+
+/* Strings that need a pass over their characters go to the host from this length on. */
+#define LONGEST_SCANNED 65536
+
+typedef enum FieldKind
+{
+	FIELD_HOST, /* only the type's input function reads it */
+	FIELD_TEXT, /* varchar too */
+	FIELD_PADDED,
+	FIELD_INTEGER,
+	FIELD_FLOAT,
+	FIELD_NUMERIC,
+	FIELD_BOOL,
+	FIELD_DATE,
+	FIELD_TIMESTAMP,
+	FIELD_TIMESTAMPTZ,
+	FIELD_UUID
+} FieldKind;
+
+/* One attribute of the tuples. */
+typedef struct Field
+{
+	u32 column;    /* of the cells, or NONE if the attribute is always NULL */
+	u32 precision; /* characters, digits, or the microseconds to round to; 0 for no typmod */
+	u16 scale;
+	u8 kind;
+	u8 width; /* 0 for a varlena */
+	u8 alignment;
+	u8 packable;    /* a short varlena header is allowed */
+	u8 has_default; /* as in Column */
+	u8 checks_null; /* the host has to see NULLs too */
+} Field;
+
+/* A decimal point or thousands separator of up to eight bytes; size 0 is none. */
+typedef struct Separator
+{
+	u64 bytes;
+	u32 size;
+	u32 unused;
+} Separator;
+
+typedef struct RowFormat
+{
+	Separator decimal;
+	Separator thousands;
+	u32 attributes;
+	u32 columns;
+	u32 header_size; /* with a null bitmap */
+	u32 zone_spans;
+	u32 keep_blanks;
+	u32 ascii_only; /* the database's encoding is not UTF-8 */
+	u32 has_defaults;
+	u32 long_value; /* values of this size are copied in pieces */
+	u32 piece_size;
+	u32 row_limit; /* larger rows are left to the host */
+} RowFormat;
+
+/* The session time zone's offset from a local time on, in seconds from 2000-01-01. */
+typedef struct ZoneSpan
+{
+	i64 from;
+	i64 offset; /* east of UTC, or ZONE_UNKNOWN */
+} ZoneSpan;
+
+#define ZONE_UNKNOWN 0x7FFFFFFF
+
+/* Where a row's tuple was written. Values that were left to the host are NULL in it. */
+typedef struct FormedRow
+{
+	u32 offset;
+	u32 length;
+	u32 begin; /* RowSpan.begin */
+	u32 flags;
+} FormedRow;
+
+#define ROW_NEEDS_HOST 1
+#define ROW_HAS_MISSING 2
+#define ROW_UNFORMED 4 /* there is no tuple at all */
+
+/* A stretch of a long value that is still to be copied. */
+typedef struct CopyPiece
+{
+	Cell from;
+	u32 to;
+} CopyPiece;
+
+/* The words of the buffer in which kernels count. */
+#define TALLY_HAS_LONG 0
+#define TALLY_PIECES 1
+#define TALLY_WORDS 2
+
+#endif

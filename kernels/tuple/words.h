@@ -1,0 +1,78 @@
+/* Booleans, UUIDs and the characters of strings. */
+#ifndef KERNELS_TUPLE_WORDS_H
+#define KERNELS_TUPLE_WORDS_H
+
+#include "kernels/tuple/decimal.h"
+
+#define WORD2(a, b) ((u64) (a) | (u64) (b) << 8)
+#define WORD3(a, b, c) (WORD2(a, b) | (u64) (c) << 16)
+#define WORD4(a, b, c, d) (WORD3(a, b, c) | (u64) (d) << 24)
+#define WORD5(a, b, c, d, e) (WORD4(a, b, c, d) | (u64) (e) << 32)
+
+#define TOP_BITS 0x8080808080808080UL
+
+INLINE bool
+bool_read(GLOBAL const u8 *p, u32 n, u64 *value)
+{
+	u64 word = load64(p) & low_bits(8 * n);
+
+	/* Letters have bit 6 set, and setting bit 5 makes them small. */
+	word |= (word & 0x4040404040404040UL) >> 1;
+	*value = (word == 't') | (word == '1') | (word == 'y') | (word == WORD4('t', 'r', 'u', 'e')) |
+			 (word == WORD3('y', 'e', 's')) | (word == WORD2('o', 'n'));
+	return *value | (word == 'f') | (word == '0') | (word == 'n') |
+		   (word == WORD5('f', 'a', 'l', 's', 'e')) | (word == WORD2('n', 'o')) |
+		   (word == WORD3('o', 'f', 'f'));
+}
+
+/* A hexadecimal digit's value, or 256. */
+INLINE u32
+hex_value(u8 c)
+{
+	u32 letter = (u32) (c | 0x20) - 'a';
+
+	return is_digit(c) ? (u32) c - '0' : letter < 6 ? letter + 10 : 256;
+}
+
+/* 32 digits, with all four dashes or none, in braces or not. It may write to `to` and yet fail. */
+INLINE bool
+uuid_read(GLOBAL const u8 *p, u32 n, GLOBAL u8 *to)
+{
+	u32 seen = 0;
+
+	if (n > 2 && p[0] == '{' && p[n - 1] == '}')
+	{
+		p++;
+		n -= 2;
+	}
+	if (n != 32 && !(n == 36 && p[8] == '-' && p[13] == '-' && p[18] == '-' && p[23] == '-'))
+		return false;
+	for (u32 i = 0; i < 16; i++)
+	{
+		u32 byte = hex_value(p[0]) << 4 | hex_value(p[1]);
+
+		seen |= byte;
+		to[i] = (u8) byte;
+		p += 2 + (n == 36 && (i == 3 || i == 5 || i == 7 || i == 9));
+	}
+	return seen < 256;
+}
+
+/* The characters in valid UTF-8, or NONE if `ascii_only` and some are not ASCII. */
+INLINE u32
+count_characters(GLOBAL const u8 *p, u32 n, bool ascii_only)
+{
+	u32 count = n;
+
+	for (u32 at = 0; at < n; at += 8)
+	{
+		u64 word = load64(p + at) & low_bits(8 * (n - at));
+
+		/* Bytes that continue a character begin with the bits 10. */
+		if (word & TOP_BITS)
+			count -= POPCOUNT64(word & ~(word << 1) & TOP_BITS);
+	}
+	return ascii_only && count < n ? NONE : count;
+}
+
+#endif

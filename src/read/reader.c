@@ -1,0 +1,342 @@
+/*
+ * Heap tuples from a source.
+ *
+ *   Parser ──► CellBatch ──► Former ──► Slice ──► mend_rows(), if need be ──► TupleBatch
+ *
+ * A CellBatch gives one or more slices, and a slice one or more TupleBatches.
+ */
+#include "postgres.h"
+
+#include "catalog/pg_type.h"
+#include "miscadmin.h"
+#include "utils/lsyscache.h"
+#include "utils/memutils.h"
+
+#include "compat.h"
+#include "read/reader_state.h"
+
+/* What converting and forming add to a parser's cost on the host. */
+#define FORMING_MS_PER_BYTE 1e-6
+
+/* Under `limit`, slices stay large enough to get past many bad rows quickly. */
+#define MIN_LIMITED_SLICE 1024
+
+void
+read_options_read(ReadOptions *into, Options *options)
+{
+	static const char *const choices[] = {"stop", "skip", "set_null", NULL};
+
+	memset(into, 0, sizeof(ReadOptions));
+	into->on_error = option_choice(options, "on_error", choices, ON_ERROR_STOP);
+	into->reject_limit = option_int(options, "reject_limit", -1, 0, PG_INT64_MAX);
+	into->limit = option_int(options, "limit", -1, 0, PG_INT64_MAX);
+	if (into->reject_limit >= 0 && into->on_error == ON_ERROR_STOP)
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("option \"reject_limit\" needs on_error \"skip\" or \"set_null\""));
+}
+
+static Column
+column_make(Form_pg_attribute attribute, bool is_loaded)
+{
+	Oid type = getBaseType(attribute->atttypid);
+	char category;
+	bool preferred;
+
+	get_type_category_preferred(type, &category, &preferred);
+	return (Column){
+		.name = pstrdup(NameStr(attribute->attname)),
+		.attnum = attribute->attnum,
+		.type = type,
+		.is_string = category == TYPCATEGORY_STRING || type == CHAROID,
+		.has_default = is_loaded && (attribute->atthasdef || attribute->attidentity != '\0' ||
+									 get_typdefault(attribute->atttypid) != NULL),
+	};
+}
+
+Shape
+shape_make(TupleDesc desc, Oid relid, List *attnums)
+{
+	Shape shape = {desc, relid, palloc(Max(desc->natts, list_length(attnums)) * sizeof(Column)), 0};
+	int count = attnums != NIL ? list_length(attnums) : desc->natts;
+
+	for (int i = 0; i < count; i++)
+	{
+		Form_pg_attribute attribute =
+			TupleDescAttr(desc, attnums != NIL ? list_nth_int(attnums, i) - 1 : i);
+
+		if (attnums != NIL || (!attribute->attisdropped && attribute->attgenerated == '\0'))
+			shape.columns[shape.column_count++] = column_make(attribute, OidIsValid(relid));
+	}
+	return shape;
+}
+
+Reader *
+reader_create(Format *format, const Shape *shapes, int shape_count, const ReadOptions *options)
+{
+	MemoryContext context =
+		AllocSetContextCreate(CurrentMemoryContext, "gpuxml reader", ALLOCSET_DEFAULT_SIZES);
+	Reader *reader = MemoryContextAllocZero(context, sizeof(Reader));
+
+	reader->context = context;
+	reader->format = format;
+	reader->shapes = shapes;
+	reader->states = MemoryContextAllocZero(context, shape_count * sizeof(ShapeState));
+	reader->shape_count = shape_count;
+	reader->options = *options;
+	return reader;
+}
+
+static Engine *
+engine_on(Reader *reader, Device *device)
+{
+	Engine *engine = &reader->engines[device != device_host()];
+
+	if (engine->run != NULL && run_is_on(engine->run, device))
+		return engine;
+	if (engine->run != NULL)
+		run_end(engine->run);
+	engine->run = NULL;
+
+	MemoryContext caller = MemoryContextSwitchTo(reader->context);
+	Run *run = run_begin(device);
+
+	MemoryContextSwitchTo(run->context);
+	engine->input = input_create(run, &reader->format->input);
+	engine->parser = reader->format->open(reader->format, run);
+	engine->former = former_create(run);
+	engine->layouts = palloc(reader->shape_count * sizeof(Layout *));
+	for (int i = 0; i < reader->shape_count; i++)
+		engine->layouts[i] = layout_create(run, &reader->shapes[i], &reader->format->style);
+	engine->run = run;
+	MemoryContextSwitchTo(caller);
+	return engine;
+}
+
+void
+reader_start(Reader *reader, Source *source)
+{
+	const Format *format = reader->format;
+	double host_ms =
+		source_text_estimate(source) * (format->host_ms_per_byte + FORMING_MS_PER_BYTE);
+
+	reader_stop(reader);
+	reader->engine = engine_on(reader, device_choose(format->program, host_ms));
+	for (int i = 0; i < reader->shape_count; i++)
+		reader->states[i].rows_seen = reader->states[i].rows_given = 0;
+	reader->source = source;
+	reader->source_rejects = 0;
+	reader->at_end = reader->options.limit == 0;
+	reader->cells = (CellBatch){0};
+	reader->slice = (Slice){0};
+	reader->next_row = 0;
+	input_start(reader->engine->input, source);
+	reader->engine->parser->start(reader->engine->parser, reader->engine->input, source);
+}
+
+/* How many more rows of a shape `limit` allows. */
+static uint32
+rows_wanted(const Reader *reader, int shape)
+{
+	int64 limit = reader->options.limit;
+
+	return limit < 0 ? NONE : (uint32) Min(limit - reader->states[shape].rows_given, NONE);
+}
+
+static bool
+wants_any_rows(const Reader *reader)
+{
+	for (int i = 0; i < reader->shape_count; i++)
+		if (rows_wanted(reader, i) > 0)
+			return true;
+	return false;
+}
+
+/* Makes `next_row` a wanted row of the current slice, or returns false at the end. */
+static bool
+find_rows(Reader *reader)
+{
+	Engine *engine = reader->engine;
+	CellBatch *cells = &reader->cells;
+
+	while (reader->next_row == cells->rows || rows_wanted(reader, cells->shape) == 0)
+	{
+		CHECK_FOR_INTERRUPTS();
+		reader->states[cells->shape].rows_seen += cells->rows;
+		if (!wants_any_rows(reader) || !engine->parser->next(engine->parser, cells))
+			return false;
+		former_start(engine->former, engine->layouts[cells->shape], cells);
+		reader->slice = (Slice){0};
+		reader->next_row = 0;
+	}
+	if (reader->next_row == reader->slice.first + reader->slice.rows)
+	{
+		uint32 wanted = rows_wanted(reader, cells->shape);
+
+		reader->slice =
+			former_slice(engine->former, reader->next_row, Max(wanted, MIN_LIMITED_SLICE));
+		reader->has_cells_on_host = false;
+	}
+	return true;
+}
+
+static void
+output_reserve(Output *output, MemoryContext context, uint32 rows)
+{
+	TupleBatch *batch = &output->batch;
+
+	if (rows <= output->capacity)
+		return;
+	if (batch->tuples != NULL)
+		pfree(batch->tuples);
+	output->capacity = rows + rows / 4;
+	batch->tuples = MemoryContextAllocHuge(
+		context, output->capacity * (sizeof(HeapTupleHeader) + 2 * sizeof(uint32)));
+	batch->lengths = (uint32 *) (batch->tuples + output->capacity);
+	output->picks = batch->lengths + output->capacity;
+}
+
+/* Takes rows that the kernels finished. */
+static void
+take_formed(TupleBatch *batch, char *base, const FormedRow *formed, uint32 rows)
+{
+	HeapTupleHeader *tuples = batch->tuples;
+	uint32 *lengths = batch->lengths;
+	uint32 max_length = 0;
+
+	for (uint32 i = 0; i < rows; i++)
+	{
+		FormedRow row = formed[i];
+
+		tuples[i] = (HeapTupleHeader) (base + row.offset);
+		lengths[i] = row.length;
+		max_length = Max(max_length, row.length);
+	}
+	batch->rows = rows;
+	batch->max_length = max_length;
+}
+
+/* Moves on in the current slice. The output stays empty if all the rows are skipped. */
+static void
+take_rows(Reader *reader, Output *output)
+{
+	const Slice *slice = &reader->slice;
+	int shape = reader->cells.shape;
+	uint32 taken = reader->next_row - slice->first;
+	uint32 wanted = Min(slice->rows - taken, rows_wanted(reader, shape));
+	TupleBatch *batch = &output->batch;
+
+	output_reserve(output, reader->context, wanted);
+	output->window = reader->cells.window;
+	output->formed = slice->formed + taken;
+	output->first_row_number = reader->states[shape].rows_seen + reader->next_row + 1;
+	output->has_picks = false;
+	batch->shape = shape;
+	batch->max_length = 0;
+	batch->missing = slice->missing;
+	if (batch->missing != NULL)
+		batch->missing += (size_t) taken * reader->shapes[shape].column_count;
+	if (slice->flags & ROW_NEEDS_HOST)
+		mend_rows(reader, output, wanted);
+	else
+	{
+		take_formed(batch, slice->tuples, output->formed, wanted);
+		reader->next_row += wanted;
+	}
+	reader->states[shape].rows_given += batch->rows;
+	reader->engine->run->stats.rows += batch->rows;
+}
+
+TupleBatch *
+reader_next(Reader *reader)
+{
+	Output *output = &reader->outputs[reader->turn ^= 1];
+
+	output->batch.rows = 0;
+	while (!reader->at_end && output->batch.rows == 0)
+	{
+		CHECK_FOR_INTERRUPTS();
+		reader->at_end = !find_rows(reader);
+		if (!reader->at_end)
+			take_rows(reader, output);
+	}
+	run_finish_idle(reader->engine->run);
+	if (output->batch.rows == 0)
+		return NULL;
+	former_keep(reader->engine->former);
+	return &output->batch;
+}
+
+void
+reader_stop(Reader *reader)
+{
+	if (reader->source == NULL)
+		return;
+	reader->source = NULL;
+	reader->at_end = true;
+	input_stop(reader->engine->input);
+	run_publish(reader->engine->run);
+}
+
+static void
+report_bad_rows(const Reader *reader)
+{
+	long long rows = 0;
+	long long values = reader->values_nulled;
+
+	for (int i = 0; i < reader->shape_count; i++)
+		rows += reader->states[i].rows_rejected;
+	if (values > 0)
+		ereport(NOTICE, errmsg_plural("%lld bad value was set to NULL",
+									  "%lld bad values were set to NULL", values, values));
+	else if (rows > 0)
+		ereport(NOTICE, errmsg_plural("%lld bad row was skipped", "%lld bad rows were skipped",
+									  rows, rows));
+}
+
+void
+reader_end(Reader *reader)
+{
+	reader_stop(reader);
+	report_bad_rows(reader);
+	if (reader->format->finish != NULL)
+		reader->format->finish(reader->format);
+	for (size_t i = 0; i < lengthof(reader->engines); i++)
+		if (reader->engines[i].run != NULL)
+			run_end(reader->engines[i].run);
+	MemoryContextDelete(reader->context);
+}
+
+Run *
+reader_run(Reader *reader)
+{
+	return reader->engine != NULL ? reader->engine->run : NULL;
+}
+
+int64
+reader_progress(const Reader *reader)
+{
+	return reader->engine != NULL ? input_progress(reader->engine->input) : 0;
+}
+
+int64
+reader_rejected(const Reader *reader, int shape)
+{
+	return reader->states[shape].rows_rejected;
+}
+
+char *
+row_text(Window *window, uint32 offset, int64 row_number)
+{
+	Location where = window_locate(window, Max(Min(offset, window->end), window->parts[0].begin));
+
+	return psprintf("%s, row %lld", location_text(&where), (long long) row_number);
+}
+
+char *
+reader_row_text(Reader *reader, const TupleBatch *batch, uint32 row)
+{
+	const Output *output = &reader->outputs[batch == &reader->outputs[1].batch];
+	uint32 pick = output->has_picks ? output->picks[row] : row;
+
+	return row_text(output->window, output->formed[pick].begin, output->first_row_number + pick);
+}

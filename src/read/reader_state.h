@@ -1,0 +1,85 @@
+/* What reader.c and mend.c share. */
+#ifndef GPUXML_READ_READER_STATE_H
+#define GPUXML_READ_READER_STATE_H
+
+#include "read/reader.h"
+#include "tuple/convert.h"
+#include "tuple/former.h"
+
+/* Everything that belongs to one device. */
+typedef struct Engine
+{
+	Run *run; /* NULL until it is needed */
+	Input *input;
+	Parser *parser;
+	Former *former;
+	Layout **layouts; /* by shape */
+} Engine;
+
+typedef struct ShapeState
+{
+	Converter *converters; /* by column; NULL until a value needs the host */
+	int64 rows_seen;       /* in this source, up to the current CellBatch */
+	int64 rows_given;      /* in this source */
+	int64 rows_rejected;   /* in all sources */
+} ShapeState;
+
+/* A TupleBatch, and what locates its rows. */
+typedef struct Output
+{
+	TupleBatch batch;
+	uint32 capacity;
+	MemoryContext context; /* for tuples formed on the host; NULL until there is one */
+	Window *window;
+	const FormedRow *formed;
+	int64 first_row_number; /* of formed[0] */
+	uint32 *picks;          /* each row's index in `formed` */
+	bool has_picks;         /* otherwise they are 0, 1, 2... */
+} Output;
+
+struct Reader
+{
+	MemoryContext context;
+	MemoryContext row_context; /* NULL until a row needs the host */
+	Format *format;
+	const Shape *shapes;
+	ShapeState *states;
+	int shape_count;
+	ReadOptions options;
+
+	Engine engines[2]; /* the host and one other, so that sources of mixed sizes keep both */
+	Engine *engine;
+	Source *source; /* NULL while stopped */
+	bool at_end;
+	int64 source_rejects;
+	int64 values_nulled; /* in all sources */
+
+	CellBatch cells;
+	Slice slice;
+	uint32 next_row;        /* of `cells` */
+	bool has_cells_on_host; /* for the current slice */
+
+	Output outputs[2];
+	int turn;
+};
+
+static inline void
+output_add(Output *output, HeapTupleHeader tuple, uint32 length)
+{
+	TupleBatch *batch = &output->batch;
+
+	batch->tuples[batch->rows] = tuple;
+	batch->lengths[batch->rows++] = length;
+	batch->max_length = Max(batch->max_length, length);
+}
+
+/*
+ * Adds up to `wanted` good rows of the current slice, some of which need the host, to an empty
+ * output. It stops before a row that is an error, and raises that when no row precedes it.
+ */
+extern void mend_rows(Reader *reader, Output *output, uint32 wanted);
+
+/* `file "x", line 3, row 2` */
+extern char *row_text(Window *window, uint32 offset, int64 row_number);
+
+#endif

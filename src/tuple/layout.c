@@ -1,0 +1,233 @@
+/* Tells the tuple kernels which types they convert, and how the heap stores them. */
+#include "postgres.h"
+
+#include "access/htup_details.h"
+#include "catalog/pg_type.h"
+#include "mb/pg_wchar.h"
+#include "utils/lsyscache.h"
+#include "utils/memutils.h"
+#include "utils/timestamp.h"
+#include "utils/typcache.h"
+
+#include "compat.h"
+#include "tuple/layout.h"
+
+#if defined(WORDS_BIGENDIAN) || MAXIMUM_ALIGNOF != 8 || ALIGNOF_DOUBLE != 8
+#error "the tuple kernels need a little-endian platform with 8-byte alignment"
+#endif
+
+StaticAssertDecl(TUPLE_BITMAP_AT == SizeofHeapTupleHeader && TUPLE_HAS_NULL == HEAP_HASNULL &&
+					 TUPLE_HAS_VARWIDTH == HEAP_HASVARWIDTH &&
+					 SHORT_VARLENA_MAX == VARATT_SHORT_MAX,
+				 "the tuple kernels disagree with PostgreSQL's headers");
+
+/* Kernels know the time zone from 1850 to 2100, in which no zone changes this often. */
+#define MAX_ZONE_SPANS 1024
+#define ZONE_FIRST_TIME INT64CONST(-3786825600)
+#define ZONE_LAST_TIME INT64CONST(4102444800)
+#define UNIX_TIME_OF_2000 ((int64) (POSTGRES_EPOCH_JDATE - UNIX_EPOCH_JDATE) * SECS_PER_DAY)
+
+/* PostgreSQL looks at one change of offset at a time, and expects them to be two days apart. */
+#define ZONE_MARGIN (3 * SECS_PER_DAY)
+
+typedef struct ZoneTable
+{
+	const pg_tz *of;
+	int count;
+	ZoneSpan spans[MAX_ZONE_SPANS];
+} ZoneTable;
+
+static void
+add_span(ZoneTable *table, pg_time_t from, int64 offset)
+{
+	table->spans[table->count++] = (ZoneSpan){from - UNIX_TIME_OF_2000, offset};
+}
+
+/*
+ * A local time that is skipped takes the earlier offset and one that is repeated takes the later,
+ * so either way an offset applies from the first time that clocks show under it.
+ */
+static void
+list_zone_spans(ZoneTable *table, const pg_tz *zone)
+{
+	pg_time_t time = ZONE_FIRST_TIME;
+	long before;
+
+	table->count = 0;
+	if (pg_get_timezone_offset(zone, &before))
+	{
+		add_span(table, time, before);
+		return;
+	}
+	add_span(table, time, ZONE_UNKNOWN);
+	while (time < ZONE_LAST_TIME && table->count < MAX_ZONE_SPANS - 2)
+	{
+		long after;
+		int is_dst;
+		pg_time_t change;
+		int found = pg_next_dst_boundary(&time, &before, &is_dst, &change, &after, &is_dst, zone);
+
+		if (found < 0)
+			break;
+		if (found > 0 && change - time < 2 * ZONE_MARGIN)
+			table->count = 1; /* leaves everything up to here to the input function */
+		else
+		{
+			if (table->count == 1)
+				add_span(table, time + ZONE_MARGIN, before);
+			if (found == 0)
+				return;
+			add_span(table, change + after, after);
+		}
+		time = change;
+	}
+	add_span(table, time + ZONE_MARGIN, ZONE_UNKNOWN);
+}
+
+void
+layout_follow_zone(Layout *layout)
+{
+	static ZoneTable table;
+
+	if (layout->zone == NULL || layout->zone_of == session_timezone)
+		return;
+	if (table.of != session_timezone)
+	{
+		table.of = NULL;
+		list_zone_spans(&table, session_timezone);
+		table.of = session_timezone;
+	}
+	buffer_set(layout->zone, table.spans, table.count * sizeof(ZoneSpan));
+	layout->format.zone_spans = table.count;
+	layout->zone_of = session_timezone;
+}
+
+static FieldKind
+kind_of_type(Oid type)
+{
+	switch (type)
+	{
+		case TEXTOID:
+		case VARCHAROID:
+		case BPCHAROID:
+			return FIELD_TEXT;
+		case INT2OID:
+		case INT4OID:
+		case INT8OID:
+			return FIELD_INTEGER;
+		case FLOAT4OID:
+		case FLOAT8OID:
+			return FIELD_FLOAT;
+		case NUMERICOID:
+			return FIELD_NUMERIC;
+		case BOOLOID:
+			return FIELD_BOOL;
+		case DATEOID:
+			return FIELD_DATE;
+		case TIMESTAMPOID:
+			return FIELD_TIMESTAMP;
+		case TIMESTAMPTZOID:
+			return FIELD_TIMESTAMPTZ;
+		case UUIDOID:
+			return FIELD_UUID;
+		default:
+			return FIELD_HOST;
+	}
+}
+
+static void
+apply_typmod(Field *field, Oid type, int32 typmod)
+{
+	if ((type == VARCHAROID || type == BPCHAROID) && typmod > VARHDRSZ)
+	{
+		field->precision = typmod - VARHDRSZ;
+		if (type == BPCHAROID)
+			field->kind = field->precision < LONGEST_SCANNED ? FIELD_PADDED : FIELD_HOST;
+	}
+	else if (type == NUMERICOID && typmod >= VARHDRSZ)
+	{
+		field->precision = (typmod - VARHDRSZ) >> 16;
+		field->scale = (typmod - VARHDRSZ) & 0xFFFF;
+
+		/* A negative scale shows as a large one. */
+		if (field->scale > field->precision)
+			field->kind = FIELD_HOST;
+	}
+	else if ((type == TIMESTAMPOID || type == TIMESTAMPTZOID) && typmod >= 0)
+	{
+		field->precision = 1;
+		for (int places = typmod; places < MAX_TIMESTAMP_PRECISION; places++)
+			field->precision *= 10;
+	}
+}
+
+static Field
+field_for(Form_pg_attribute attribute, const Column *column)
+{
+	int32 typmod = attribute->atttypmod;
+	Oid type = getBaseTypeAndTypmod(attribute->atttypid, &typmod);
+	Field field = {
+		.kind = kind_of_type(type),
+		.width = (uint8) Max(attribute->attlen, 0),
+		.alignment = (uint8) att_align_nominal(1, attribute->attalign),
+		.packable = attribute->attstorage != TYPSTORAGE_PLAIN,
+		.has_default = column->has_default,
+		.checks_null = type != attribute->atttypid && DomainHasConstraints(attribute->atttypid),
+	};
+
+	apply_typmod(&field, type, typmod);
+	if (field.checks_null)
+		field.kind = FIELD_HOST;
+	return field;
+}
+
+/* False if the text is too long for a Separator. */
+static bool
+pack_separator(Separator *into, const char *text)
+{
+	size_t size = text != NULL ? strlen(text) : 0;
+
+	if (size > sizeof(into->bytes))
+		return false;
+	if (size > 0)
+		memcpy(&into->bytes, text, size);
+	into->size = size;
+	return true;
+}
+
+Layout *
+layout_create(Run *run, const Shape *shape, const ValueStyle *style)
+{
+	Layout *layout = palloc0(sizeof(Layout));
+	RowFormat *format = &layout->format;
+	int attributes = shape->desc->natts;
+	Field *fields = palloc0(attributes * sizeof(Field));
+	bool reads_numbers = pack_separator(&format->decimal, style->decimal ? style->decimal : ".") &&
+						 pack_separator(&format->thousands, style->thousands);
+
+	format->attributes = attributes;
+	format->columns = shape->column_count;
+	format->header_size = MAXALIGN(SizeofHeapTupleHeader + BITMAPLEN(attributes));
+	format->keep_blanks = style->keep_blanks;
+	format->ascii_only = GetDatabaseEncoding() != PG_UTF8;
+
+	for (int i = 0; i < attributes; i++)
+		fields[i].column = NONE;
+	for (int i = 0; i < shape->column_count; i++)
+	{
+		const Column *column = &shape->columns[i];
+		Field *field = &fields[column->attnum - 1];
+
+		*field = field_for(TupleDescAttr(shape->desc, column->attnum - 1), column);
+		field->column = i;
+		if (!reads_numbers && field->kind >= FIELD_INTEGER && field->kind <= FIELD_NUMERIC)
+			field->kind = FIELD_HOST;
+		if (field->kind == FIELD_TIMESTAMPTZ && layout->zone == NULL)
+			layout->zone = buffer_create(run);
+		format->has_defaults |= column->has_default;
+	}
+	layout->fields = buffer_create(run);
+	buffer_set(layout->fields, fields, attributes * sizeof(Field));
+	pfree(fields);
+	return layout;
+}

@@ -1,0 +1,23 @@
+/* A shape as the tuple kernels see it. */
+#ifndef GPUXML_TUPLE_LAYOUT_H
+#define GPUXML_TUPLE_LAYOUT_H
+
+#include "pgtime.h"
+
+#include "kernels/tuple/tuple_types.h"
+#include "read/parser.h"
+
+typedef struct Layout
+{
+	RowFormat format;
+	DeviceBuffer *fields; /* Field[attributes] */
+	DeviceBuffer *zone;   /* ZoneSpan[zone_spans]; NULL unless a column needs it */
+	const pg_tz *zone_of; /* the time zone that `zone` describes */
+} Layout;
+
+extern Layout *layout_create(Run *run, const Shape *shape, const ValueStyle *style);
+
+/* Catches up with the TimeZone setting. */
+extern void layout_follow_zone(Layout *layout);
+
+#endif
