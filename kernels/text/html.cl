@@ -1,9 +1,9 @@
 /*
- * The visible text of HTML: measure each piece of each text, join the pieces, scan, write.
+ * The visible text of HTML: draft each piece of each text, join the pieces, scan, copy.
  *
  * White space is not written when it is read, but is owed to the next character, which may be in
- * a later piece. So a piece is measured without what its first character is owed, and html_join()
- * adds that. The ends are trimmed by writing only the part between the outermost solid characters.
+ * a later piece. So a piece's draft lacks what its first character is owed, and html_join() adds
+ * that. The ends are trimmed by copying only the part between the outermost solid characters.
  */
 #include "kernels/lib/emit.h"
 #include "kernels/text/html_lexer.h"
@@ -12,13 +12,10 @@
 typedef struct Writer
 {
 	Emitter out;
-	u32 skip;  /* bytes still to be trimmed at the start */
-	u32 limit; /* the rest is trimmed at the end */
 	Gap gap;
 	u32 outer_pres;
 	Nesting pres;
 
-	bool measuring;
 	bool started;
 	u8 lead;
 	bool starts_with_newline;
@@ -40,30 +37,11 @@ owe(Writer *w, u8 pending)
 	w->gap.pending = MAX(w->gap.pending, pending);
 }
 
-INLINE void
-put_byte(Writer *w, u8 c)
-{
-	if (w->skip > 0)
-		w->skip--;
-	else
-		emit_byte(&w->out, c);
-}
-
-INLINE void
-put_bytes(Writer *w, GLOBAL const u8 *from, u32 n)
-{
-	u32 skipped = MIN(n, w->skip);
-
-	w->skip -= skipped;
-	if (w->out.length < w->limit)
-		emit_bytes(&w->out, from + skipped, MIN(n - skipped, w->limit - w->out.length));
-}
-
 /* Writes what is owed to output that runs from `first` to `last`. False if `first` is dropped. */
 INLINE bool
 settle_gap(Writer *w, u8 first, u8 last)
 {
-	if (w->measuring && !w->started)
+	if (!w->started)
 	{
 		w->started = true;
 		w->lead = w->gap.pending;
@@ -74,7 +52,7 @@ settle_gap(Writer *w, u8 first, u8 last)
 	i32 size = gap_size(w->gap, first == '\n');
 
 	if (size > 0)
-		put_byte(w, w->gap.pending == GAP_BREAK ? '\n' : ' ');
+		emit_byte(&w->out, w->gap.pending == GAP_BREAK ? '\n' : ' ');
 	w->gap.pending = GAP_NONE;
 	w->gap.after_newline = last == '\n';
 	return size >= 0;
@@ -100,7 +78,7 @@ put_white(Writer *w, u8 c)
 	if (!in_pre(w))
 		owe(w, GAP_SPACE);
 	else if (settle_gap(w, c, c))
-		put_byte(w, c);
+		emit_byte(&w->out, c);
 }
 
 INLINE void
@@ -114,7 +92,7 @@ put_reference(Writer *w, u64 bytes)
 	settle_gap(w, 0, 0);
 	mark_solid(w, 0, encoded_length(bytes));
 	for (; bytes != 0; bytes >>= 8)
-		put_byte(w, (u8) bytes);
+		emit_byte(&w->out, (u8) bytes);
 }
 
 INLINE void
@@ -169,7 +147,7 @@ put_words(Writer *w, Lexer *x)
 
 	settle_gap(w, 0, 0);
 	mark_solid(w, 0, n);
-	put_bytes(w, x->text + begin, n);
+	emit_bytes(&w->out, x->text + begin, n);
 	w->gap.pending = ends_in_space ? GAP_SPACE : GAP_NONE;
 }
 
@@ -187,19 +165,17 @@ put_lines(Writer *w, Lexer *x)
 	}
 	x->at = run_end(x->text, x->at, x->end, true);
 	begin += !settle_gap(w, x->text[begin], x->text[x->at - 1]);
-	if (w->measuring)
-	{
-		u32 first = begin;
-		u32 last = x->at;
 
-		while (last > first && is_white(x->text[last - 1]))
-			last--;
-		while (first < last && is_white(x->text[first]))
-			first++;
-		if (first < last)
-			mark_solid(w, first - begin, last - first);
-	}
-	put_bytes(w, x->text + begin, x->at - begin);
+	u32 first = begin;
+	u32 last = x->at;
+
+	while (last > first && is_white(x->text[last - 1]))
+		last--;
+	while (first < last && is_white(x->text[first]))
+		first++;
+	if (first < last)
+		mark_solid(w, first - begin, last - first);
+	emit_bytes(&w->out, x->text + begin, x->at - begin);
 }
 
 INLINE void
@@ -220,22 +196,23 @@ put_piece(Writer *w, Lexer *x)
 	}
 }
 
+/* `drafts` is written only if `drafting` is set. */
 ITEM_KERNEL void
 html_measure(u32 item, GLOBAL const u8 *text, GLOBAL const TextSpan *spans,
 			 GLOBAL const HtmlTables *tables, GLOBAL const EntityTable *entities,
-			 GLOBAL const HtmlJob *jobs, GLOBAL HtmlPiece *pieces, u32 piece_size)
+			 GLOBAL const HtmlJob *jobs, GLOBAL HtmlPiece *pieces, u32 piece_size,
+			 GLOBAL u8 *drafts, u32 drafting)
 {
 	HtmlJob job = jobs[item];
 	TextSpan span = spans[job.text];
 	TextSpan source = {html_cut(text, span, job.index, piece_size),
 					   html_cut(text, span, job.index + 1, piece_size)};
 	Lexer x = lexer_begin(text, tables, entities, source, span.end, job.entry);
-	Writer w = {.out = emit_measuring(),
-				.limit = NONE,
-				.outer_pres = job.entry.pres,
-				.measuring = true,
-				.solid = {NONE, 0}};
+	Writer w = {.out = emit_measuring(), .outer_pres = job.entry.pres, .solid = {NONE, 0}};
+	u32 draft = DRAFT_OFFSET(source.begin, job.slot);
 
+	if (drafting)
+		w.out = emit_writing(drafts + draft, DRAFT_OFFSET(source.end, job.slot + 1) - draft);
 	put_piece(&w, &x);
 
 	HtmlPiece piece = {.text = job.text,
@@ -269,15 +246,19 @@ html_join(u32 item, GLOBAL HtmlPiece *pieces, u32 piece_count, GLOBAL u32 *sizes
 	{
 		GLOBAL HtmlPiece *piece = &pieces[i];
 
-		piece->entry_gap = gap;
-		piece->offset = offset;
 		if (piece->length == 0)
 		{
 			gap.pending = MAX(gap.pending, piece->exit_gap.pending);
 			continue;
 		}
 		gap.pending = MAX(gap.pending, piece->lead);
-		offset += gap_size(gap, piece->starts_with_newline);
+
+		i32 size = gap_size(gap, piece->starts_with_newline);
+
+		piece->separator = size <= 0 ? 0 : gap.pending == GAP_BREAK ? '\n' : ' ';
+		piece->skip = size < 0;
+		offset += size;
+		piece->offset = offset;
 		if (piece->solid.end > 0)
 		{
 			kept.begin = MIN(kept.begin, offset + piece->solid.begin);
@@ -292,29 +273,22 @@ html_join(u32 item, GLOBAL HtmlPiece *pieces, u32 piece_count, GLOBAL u32 *sizes
 }
 
 ITEM_KERNEL void
-html_write(u32 item, GLOBAL const u8 *text, GLOBAL const TextSpan *spans,
-		   GLOBAL const HtmlTables *tables, GLOBAL const EntityTable *entities,
-		   GLOBAL const HtmlPiece *pieces, GLOBAL const u32 *offsets, GLOBAL u8 *out,
-		   GLOBAL TextSpan *out_spans)
+html_write(u32 item, GLOBAL const u8 *drafts, GLOBAL const HtmlPiece *pieces,
+		   GLOBAL const u32 *offsets, GLOBAL u8 *out, GLOBAL TextSpan *out_spans)
 {
 	GLOBAL const HtmlPiece *piece = &pieces[item];
 	TextSpan kept = pieces[item - piece->index].kept;
 	u32 element = offsets[piece->text];
-	u32 start = MAX(piece->offset, kept.begin);
+	GLOBAL u8 *text = out + element + ELEMENT_HEADER;
+	u32 begin = MAX(piece->offset + piece->skip, kept.begin);
+	u32 end = MIN(piece->offset + piece->length, kept.end);
 
 	if (piece->index == 0)
 		out_spans[piece->text] = element_frame(out, element, kept.end - kept.begin);
-	if (piece->length == 0 || start >= kept.end)
-		return;
-
-	Lexer x =
-		lexer_begin(text, tables, entities, piece->source, spans[piece->text].end, piece->entry);
-	Writer w = {.out = emit_writing(out + element + ELEMENT_HEADER + (start - kept.begin),
-									kept.end - start),
-				.skip = start - piece->offset,
-				.limit = kept.end - start,
-				.gap = piece->entry_gap,
-				.outer_pres = piece->entry.pres};
-
-	put_piece(&w, &x);
+	if (piece->separator != 0 && piece->offset > kept.begin && piece->offset <= kept.end)
+		text[piece->offset - 1 - kept.begin] = piece->separator;
+	if (begin < end)
+		copy_bytes(text + (begin - kept.begin),
+				   drafts + DRAFT_OFFSET(piece->source.begin, item) + (begin - piece->offset),
+				   end - begin);
 }

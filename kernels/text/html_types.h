@@ -93,6 +93,12 @@ typedef struct Gap
 #define GAP_SPACE 1
 #define GAP_BREAK 2
 
+/*
+ * Where a piece's output is drafted, from where it begins and its number. Output grows at most from
+ * five bytes to eight (a name of two characters), and the rest leaves room for a whole vector.
+ */
+#define DRAFT_OFFSET(at, piece) ((at) + (at) / 2 + (at) / 8 + 48 * (piece))
+
 typedef struct HtmlPiece
 {
 	u32 text;
@@ -112,7 +118,8 @@ typedef struct HtmlPiece
 	Gap exit_gap;
 
 	/* Its place in the text's output before that is trimmed. */
-	Gap entry_gap;
+	u8 separator; /* the byte before it, or 0 */
+	u8 skip;      /* its first byte, a newline, is there already */
 	u16 padding;
 	u32 offset;
 	TextSpan kept; /* first piece only: what trimming leaves */

@@ -15,6 +15,7 @@
 struct Html
 {
 	HtmlPieces cut;
+	DeviceBuffer *drafts;
 	DeviceBuffer *sizes;
 	Packed visible;
 };
@@ -31,7 +32,8 @@ html_begin(Run *run)
 {
 	Html *html = MemoryContextAlloc(run->context, sizeof(Html));
 
-	html_pieces_init(&html->cut, run);
+	html_pieces_init(&html->cut, run, false);
+	html->drafts = buffer_create(run);
 	html->sizes = buffer_create(run);
 	packed_init(&html->visible, run);
 	return html;
@@ -42,13 +44,12 @@ html_visible_text(Html *html, const Packed *source)
 {
 	HtmlPieces *cut = &html->cut;
 
-	html_pieces_measure(cut, source);
+	html_pieces_measure(cut, source, html->drafts);
 	buffer_reserve(html->sizes, (source->count + 1) * sizeof(u32));
 	launch_html_join(cut->run, cut->count, cut->pieces, cut->count, html->sizes);
 	packed_allocate(&html->visible, html->sizes, source->count);
-	launch_html_write(cut->run, cut->count, source->bytes, source->spans, cut->tables,
-					  cut->entities, cut->pieces, html->sizes, html->visible.bytes,
-					  html->visible.spans);
+	launch_html_write(cut->run, cut->count, html->drafts, cut->pieces, html->sizes,
+					  html->visible.bytes, html->visible.spans);
 	return &html->visible;
 }
 

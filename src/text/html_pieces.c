@@ -39,6 +39,7 @@ typedef struct Cut
 {
 	HtmlPieces *html;
 	const Packed *source;
+	DeviceBuffer *drafts;
 	uint32 piece_size;
 	HtmlJob *jobs; /* room for one a piece */
 	uint32 job_count;
@@ -51,7 +52,7 @@ typedef struct Cut
 } Cut;
 
 void
-html_pieces_init(HtmlPieces *html, Run *run)
+html_pieces_init(HtmlPieces *html, Run *run, bool is_utf8)
 {
 	*html = (HtmlPieces){
 		.run = run,
@@ -61,7 +62,7 @@ html_pieces_init(HtmlPieces *html, Run *run)
 		.jobs = buffer_create(run),
 		.trials = buffer_create(run),
 		.scratch = AllocSetContextCreate(run->context, "gpuxml HTML", ALLOCSET_DEFAULT_SIZES)};
-	html_tables_upload(html->tables);
+	html_tables_upload(html->tables, is_utf8);
 	html_entities_upload(html->entities);
 }
 
@@ -78,7 +79,8 @@ launch_jobs(Cut *cut, DeviceBuffer *results)
 
 	buffer_set(html->jobs, cut->jobs, cut->job_count * sizeof(HtmlJob));
 	launch_html_measure(html->run, cut->job_count, cut->source->bytes, cut->source->spans,
-						html->tables, html->entities, html->jobs, results, cut->piece_size);
+						html->tables, html->entities, html->jobs, results, cut->piece_size,
+						cut->drafts, cut->drafts != NULL && results == html->pieces);
 }
 
 static const HtmlPiece *
@@ -228,14 +230,16 @@ plan_pieces(Cut *cut)
 }
 
 void
-html_pieces_measure(HtmlPieces *html, const Packed *source)
+html_pieces_measure(HtmlPieces *html, const Packed *source, DeviceBuffer *drafts)
 {
-	Cut cut = {.html = html, .source = source};
+	Cut cut = {.html = html, .source = source, .drafts = drafts};
 
 	MemoryContextReset(html->scratch);
 	plan_pieces(&cut);
 	html->count = cut.job_count;
 	buffer_reserve(html->pieces, html->count * sizeof(HtmlPiece));
+	if (drafts != NULL)
+		buffer_reserve(drafts, DRAFT_OFFSET((size_t) source->size, (size_t) html->count));
 	launch_jobs(&cut, html->pieces);
 	if (html->count == source->count)
 		return;

@@ -17,9 +17,10 @@ typedef struct HtmlPieces
 	MemoryContext scratch;
 } HtmlPieces;
 
-extern void html_pieces_init(HtmlPieces *html, Run *run);
+/* References give characters in the database's encoding, unless `is_utf8` is set. */
+extern void html_pieces_init(HtmlPieces *html, Run *run, bool is_utf8);
 
-/* Queues measuring every piece of a batch from its true entry. */
-extern void html_pieces_measure(HtmlPieces *html, const Packed *source);
+/* Queues measuring every piece of a batch from its true entry. `drafts` may be NULL. */
+extern void html_pieces_measure(HtmlPieces *html, const Packed *source, DeviceBuffer *drafts);
 
 #endif

@@ -98,14 +98,14 @@ add_charset(HtmlTables *tables, u32 code_end)
 }
 
 void
-html_tables_upload(DeviceBuffer *buffer)
+html_tables_upload(DeviceBuffer *buffer, bool is_utf8)
 {
-	static HtmlTables *kept;
-	static size_t size;
+	static HtmlTables *kept[2];
+	static size_t sizes[2];
 
-	if (kept == NULL)
+	if (kept[is_utf8] == NULL)
 	{
-		int encoding = GetDatabaseEncoding();
+		int encoding = is_utf8 ? PG_UTF8 : GetDatabaseEncoding();
 		u32 code_end = encoding == PG_UTF8 || encoding == PG_SQL_ASCII ? 0
 					   : pg_encoding_max_length(encoding) == 1         ? SINGLE_BYTE_CODE_END
 																	   : MULTIBYTE_CODE_END;
@@ -114,9 +114,12 @@ html_tables_upload(DeviceBuffer *buffer)
 		add_elements(tables);
 		if (code_end > 0)
 			add_charset(tables, code_end);
-		size = sizeof(HtmlTables) + 2 * sizeof(u32) * tables->charset_size;
-		kept = memcpy(MemoryContextAlloc(TopMemoryContext, size), tables, size);
+
+		size_t size = sizeof(HtmlTables) + 2 * sizeof(u32) * tables->charset_size;
+
+		sizes[is_utf8] = size;
+		kept[is_utf8] = memcpy(MemoryContextAlloc(TopMemoryContext, size), tables, size);
 		pfree(tables);
 	}
-	buffer_set(buffer, kept, size);
+	buffer_set(buffer, kept[is_utf8], sizes[is_utf8]);
 }

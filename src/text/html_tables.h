@@ -5,6 +5,6 @@
 #include "device/device.h"
 
 /* Fills a buffer with the HtmlTables, which are built once in a backend. */
-extern void html_tables_upload(DeviceBuffer *buffer);
+extern void html_tables_upload(DeviceBuffer *buffer, bool is_utf8);
 
 #endif

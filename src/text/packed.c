@@ -1,6 +1,8 @@
 /* Texts to a device and back. */
 #include "postgres.h"
 
+#include <sys/mman.h>
+
 #include "miscadmin.h"
 #include "utils/memutils.h"
 
@@ -9,6 +11,8 @@
 
 /* What a text counts for in a batch beyond its bytes: kernels keep some words for each. */
 #define TEXT_OVERHEAD 32
+
+#define HUGE_PAGE ((size_t) 2 * 1024 * 1024)
 
 void
 texts_from_text(Texts *texts, const text *value)
@@ -105,6 +109,18 @@ packed_allocate(Packed *packed, DeviceBuffer *sizes, uint32 count)
 	buffer_reserve(packed->spans, count * sizeof(TextSpan));
 }
 
+/* Touching new memory a small page at a time costs more than the copy that fills it. */
+static void
+prefer_huge_pages(char *data, size_t size)
+{
+#ifdef MADV_HUGEPAGE
+	size_t skipped = TYPEALIGN(HUGE_PAGE, data) - (uintptr_t) data;
+
+	if (size >= skipped + HUGE_PAGE)
+		(void) madvise(data + skipped, TYPEALIGN_DOWN(HUGE_PAGE, size - skipped), MADV_HUGEPAGE);
+#endif
+}
+
 void
 text_result_begin(TextResult *result, const Texts *input)
 {
@@ -115,6 +131,7 @@ text_result_begin(TextResult *result, const Texts *input)
 	result->size = header;
 	result->capacity = Min(header + input->size + 2 * ELEMENT_HEADER, MaxAllocSize);
 	result->data = palloc(result->capacity);
+	prefer_huge_pages(result->data, result->capacity);
 	if (input->array != NULL)
 		memcpy(result->data, input->array, header);
 }
