@@ -13,7 +13,8 @@ LAUNCHERS = $(PROGRAMS:kernels/%.cl=build/launch/%.h)
 OBJS = $(patsubst %.c,%.o,$(wildcard src/*.c src/*/*.c)) $(PROGRAMS:kernels/%.cl=build/launch/%.o)
 
 PG_CPPFLAGS = -Isrc -I. -Ibuild $(shell pkg-config --cflags libxml-2.0 2>/dev/null)
-PG_CFLAGS = -std=gnu11 -Wno-declaration-after-statement -ffp-contract=off -pthread -MMD -MP
+PG_CFLAGS = -std=gnu11 -Wno-declaration-after-statement -ffp-contract=off -pthread -MMD -MP \
+	-fno-semantic-interposition
 SHLIB_LINK = -lOpenCL -lxml2 -lz -lzstd -lm -pthread -Wl,-Bsymbolic
 EXTRA_CLEAN = build $(OBJS:.o=.d)
 

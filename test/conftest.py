@@ -78,3 +78,21 @@ def new_database():
         yield create
         for name in names:
             connection.execute(f"DROP DATABASE {name} WITH (FORCE)")
+
+
+@pytest.fixture(scope="session")
+def spare_cluster():
+    from driver.server import Server  # which imports this module
+
+    if "cpu" not in DEVICES:
+        pytest.skip("these tests need PoCL and a C compiler")
+    cluster = Server()
+    yield cluster
+    shutil.rmtree(cluster.folder)
+
+
+@pytest.fixture
+def server(spare_cluster):
+    """A second server, not yet started. The test fails if one of its backends crashes."""
+    yield spare_cluster
+    spare_cluster.stop()

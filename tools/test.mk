@@ -4,3 +4,7 @@
 test:
 	@tools/install-packages test
 	@test/run $(SUITES)
+
+build/shim.so: test/driver/shim.c
+	@mkdir -p $(@D)
+	$(CC) -O2 -Wall -shared -fPIC -o $@ $< -ldl

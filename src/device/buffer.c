@@ -140,10 +140,10 @@ buffer_get(DeviceBuffer *buffer, size_t offset, size_t size, void *into)
 
 	/* A blocking read cannot be cancelled, so it follows a wait that can. */
 	run_wait(run);
-	driver_check(run->device,
-				 clEnqueueReadBuffer(run->device->queue, buffer->block->memory, CL_TRUE, offset,
-									 size, into, 0, NULL, NULL),
-				 "clEnqueueReadBuffer");
+	run_check(buffer->state,
+			  clEnqueueReadBuffer(run->device->queue, buffer->block->memory, CL_TRUE, offset, size,
+								  into, 0, NULL, NULL),
+			  "clEnqueueReadBuffer");
 }
 
 void

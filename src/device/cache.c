@@ -8,8 +8,10 @@
 
 #include <fcntl.h>
 #include <ftw.h>
+#include <link.h>
 #include <sys/file.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include "miscadmin.h"
@@ -20,6 +22,9 @@
 
 #define CACHE_NAME "pgsql_tmp.gpuxml"
 #define LOCK_POLL_MS 20
+
+/* Far more than all the kernels take. */
+#define MIN_FREE_BYTES ((uint64) 64 * 1024 * 1024)
 
 static const char *
 cache_folder(void)
@@ -38,15 +43,64 @@ cache_folder(void)
 	return folder;
 }
 
-/* PoCL aborts on an empty compiled file, such as a power cut leaves. It rebuilds a missing one. */
-static int
-remove_if_empty(const char *path, const struct stat *status, int kind, struct FTW *walk)
+/* A linker writes the table of sections last, and its final entry is never blank. */
+static bool
+library_is_whole(int file, off_t size)
 {
-	const char *suffix = strrchr(path + walk->base, '.');
+	ElfW(Ehdr) header;
+	ElfW(Shdr) last;
 
-	if (kind == FTW_F && status->st_size == 0 && strstr(path, "/tempfile") == NULL &&
-		suffix != NULL && (strcmp(suffix, ".so") == 0 || strcmp(suffix, ".bc") == 0))
+	if (pread(file, &header, sizeof(header), 0) != sizeof(header) ||
+		memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 || header.e_shoff > (uint64) size)
+		return false;
+
+	off_t at = (off_t) (header.e_shoff + (header.e_shnum - 1) * sizeof(last));
+
+	return pread(file, &last, sizeof(last), at) == sizeof(last) && last.sh_type != SHT_NULL;
+}
+
+/* LLVM's bitcode is a signature and a chain of blocks, each with its length in words. */
+static bool
+bitcode_is_whole(int file, off_t size)
+{
+	enum
+	{
+		START_OF_BLOCK = 1,
+		STRING_TABLE = 23
+	};
+	uint32 words[2] = {0};
+	off_t at = 4;
+
+	if (pread(file, words, 4, 0) != 4 || memcmp(words, "BC\xc0\xde", 4) != 0)
+		return false;
+	while (pread(file, words, sizeof(words), at) == sizeof(words) &&
+		   (words[0] & 3) == START_OF_BLOCK)
+	{
+		at += (off_t) sizeof(words) + (off_t) words[1] * 4;
+		if ((words[0] >> 2 & 0xff) == STRING_TABLE)
+			return at <= size;
+	}
+	return false;
+}
+
+/*
+ * PoCL aborts on a compiled file that is cut short or blank, such as a power cut leaves, and
+ * rebuilds a missing one. It writes each under a temporary name first.
+ */
+static int
+remove_if_damaged(const char *path, const struct stat *status, int kind, struct FTW *walk)
+{
+	const char *name = path + walk->base;
+	const char *suffix = strrchr(name, '.');
+	bool is_program = strcmp(name, "program.bc") == 0;
+	bool is_kernel = strncmp(name, "run_", 4) == 0 && suffix != NULL && strcmp(suffix, ".so") == 0;
+	int file = kind == FTW_F && (is_program || is_kernel) ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+
+	if (file < 0)
+		return 0;
+	if (!(is_program ? bitcode_is_whole : library_is_whole)(file, status->st_size))
 		unlink(path);
+	close(file);
 	return 0;
 }
 
@@ -60,7 +114,29 @@ cache_prepare(void)
 				errmsg("could not create directory \"%s\": %m", folder));
 	setenv("POCL_CACHE_DIR", folder, true);
 	setenv("CUDA_CACHE_PATH", psprintf("%s/nvidia", folder), false);
-	nftw(folder, remove_if_empty, 8, FTW_PHYS);
+	nftw(folder, remove_if_damaged, 8, FTW_PHYS);
+}
+
+/* PoCL aborts if it cannot store or load a kernel. Leaves the reason in device->failure. */
+bool
+cache_is_writable(Device *device)
+{
+	const char *folder = cache_folder();
+	const char *problem;
+	struct statvfs disk;
+
+	if (access(folder, W_OK) != 0 || statvfs(folder, &disk) != 0)
+		problem = strerror(errno);
+	else if (disk.f_blocks > 0 && (uint64) disk.f_bavail * disk.f_frsize < MIN_FREE_BYTES)
+		problem = "its disk is full";
+	else if (disk.f_flag & ST_NOEXEC)
+		problem = "its disk is mounted noexec";
+	else
+		return true;
+	snprintf(device->failure, sizeof(device->failure),
+			 "the kernel cache \"%.400s\" is unusable: %s", folder, problem);
+	device->failed_at_ms = clock_ms();
+	return false;
 }
 
 /* An empty file records each program that has been built, so its cost is known before starting. */

@@ -2,6 +2,7 @@
 #include "postgres.h"
 
 #include <math.h>
+#include <unistd.h>
 
 #include "device/internal.h"
 #include "settings.h"
@@ -49,8 +50,8 @@ setup_ms(const Program *program, DeviceType type, const Device *device)
 		   (cache_is_warm(program, type) ? costs[type].build_warm : costs[type].build_cold);
 }
 
-static bool
-is_resting(const Device *device)
+bool
+device_is_resting(const Device *device)
 {
 	return device->failure[0] != '\0' && clock_ms() - device->failed_at_ms < RETRY_AFTER_MS;
 }
@@ -68,7 +69,7 @@ best_device(const Program *program, double host_ms)
 		Device *device = &devices[i];
 		double saving = saving_ms(device->type, device->compute_units, host_ms);
 
-		if (saving <= 0 || is_resting(device))
+		if (saving <= 0 || device_is_resting(device))
 			continue;
 
 		double setup = program != NULL ? setup_ms(program, device->type, device) : 0;
@@ -98,8 +99,13 @@ device_for_large_inputs(void)
 static bool
 discovery_may_pay(const Program *program, double host_ms)
 {
+	static long cores = 0;
+
+	if (cores == 0)
+		cores = Max(sysconf(_SC_NPROCESSORS_ONLN), 1);
+
 	DeviceType type = gpu_driver_is_present() ? DEVICE_GPU : DEVICE_CPU;
-	double saving = saving_ms(type, MAX_USEFUL_CORES, host_ms);
+	double saving = saving_ms(type, (uint32) cores, host_ms);
 
 	if (saving <= 0)
 		return false;
@@ -120,6 +126,7 @@ choose_automatically(Program *program, double host_ms)
 	devices_discover();
 	while ((device = best_device(program, host_ms)) != NULL)
 	{
+		forgone_ms = Max(forgone_ms - setup_ms(program, device->type, device), 0);
 		if (device_start(device) && device_has_room(device) &&
 			program_build(program, device, wants_gpu_shape(device), LOG))
 		{
@@ -159,12 +166,17 @@ device_choose(Program *program, double host_ms)
 			return &devices[i];
 		failed = &devices[i];
 	}
+	if (failed == NULL && devices_discover_more())
+		return device_choose(program, host_ms);
 	if (failed != NULL)
 		ereport(ERROR, errcode(ERRCODE_SYSTEM_ERROR),
 				errmsg("could not start device \"%s\"", failed->name),
 				errdetail("%s.", failed->failure));
 	ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),
 			errmsg("no OpenCL device matches gpuxml.device = \"%s\"", gpuxml_device),
+			cache_is_writable(&host_device)
+				? 0
+				: errdetail("PoCL offers no device while %s.", host_device.failure),
 			errhint("gpuxml_devices() lists the devices; \"host\" needs no driver."));
 }
 

@@ -7,6 +7,9 @@
 
 #define MAX_PLATFORMS 16
 
+/* The largest group that a kernel asks for. */
+#define MIN_GROUP_LIMIT 256
+
 Device host_device = {.index = -1,
 					  .type = DEVICE_HOST,
 					  .name = "host",
@@ -25,7 +28,8 @@ describe(Device *device, cl_platform_id platform, cl_device_id id)
 	cl_device_type type;
 	cl_bool little_endian, has_compiler;
 	cl_device_fp_config doubles = 0;
-	char platform_name[120], version[120];
+	char platform_name[120], version[120], standard[256];
+	size_t group_limit;
 
 	memset(device, 0, sizeof(Device));
 	if (DEVICE_INFO(id, CL_DEVICE_TYPE, type) || DEVICE_INFO(id, CL_DEVICE_NAME, device->name) ||
@@ -34,10 +38,16 @@ describe(Device *device, cl_platform_id platform, cl_device_id id)
 		DEVICE_INFO(id, CL_DEVICE_MAX_COMPUTE_UNITS, device->compute_units) ||
 		DEVICE_INFO(id, CL_DEVICE_ENDIAN_LITTLE, little_endian) ||
 		DEVICE_INFO(id, CL_DEVICE_COMPILER_AVAILABLE, has_compiler) ||
+		DEVICE_INFO(id, CL_DEVICE_MAX_WORK_GROUP_SIZE, group_limit) ||
+		DEVICE_INFO(id, CL_DEVICE_VERSION, standard) ||
 		DEVICE_INFO(id, CL_DRIVER_VERSION, version) ||
 		clGetPlatformInfo(platform, CL_PLATFORM_NAME, sizeof(platform_name), platform_name, NULL))
 		return false;
 	if (!little_endian || !has_compiler || !(type & (CL_DEVICE_TYPE_GPU | CL_DEVICE_TYPE_CPU)))
+		return false;
+
+	/* The loader would jump through a null pointer for a function that an older driver lacks. */
+	if (strcmp(standard, "OpenCL 1.2") < 0 || group_limit < MIN_GROUP_LIMIT)
 		return false;
 	(void) DEVICE_INFO(id, CL_DEVICE_DOUBLE_FP_CONFIG, doubles);
 	snprintf(device->driver, sizeof(device->driver), "%s %s", platform_name, version);
@@ -48,17 +58,23 @@ describe(Device *device, cl_platform_id platform, cl_device_id id)
 	return true;
 }
 
-void
-devices_discover(void)
+static bool
+is_known(cl_device_id id)
 {
+	for (int i = 0; i < device_count; i++)
+		if (devices[i].id == id)
+			return true;
+	return false;
+}
+
+/* Asks the drivers again, since one may have failed for a moment. Returns whether it found more. */
+bool
+devices_discover_more(void)
+{
+	int known = device_count;
 	cl_platform_id platforms[MAX_PLATFORMS];
 	cl_uint platform_count = 0;
 	DriverGuard guard;
-
-	if (device_count >= 0)
-		return;
-	driver_prepare();
-	device_count = 0;
 
 	driver_enter(&guard);
 	if (clGetPlatformIDs(MAX_PLATFORMS, platforms, &platform_count) != CL_SUCCESS)
@@ -71,13 +87,24 @@ devices_discover(void)
 		if (clGetDeviceIDs(platforms[p], CL_DEVICE_TYPE_ALL, MAX_DEVICES, ids, &count))
 			continue;
 		for (cl_uint i = 0; i < count && i < MAX_DEVICES && device_count < MAX_DEVICES; i++)
-			if (describe(&devices[device_count], platforms[p], ids[i]))
+			if (!is_known(ids[i]) && describe(&devices[device_count], platforms[p], ids[i]))
 			{
 				devices[device_count].index = device_count;
 				device_count++;
 			}
 	}
 	driver_leave(&guard);
+	return device_count > known;
+}
+
+void
+devices_discover(void)
+{
+	if (device_count >= 0)
+		return;
+	driver_prepare();
+	device_count = 0;
+	(void) devices_discover_more();
 }
 
 /* Records why a device cannot be used for now. */

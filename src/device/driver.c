@@ -9,6 +9,9 @@
 
 #include "device/internal.h"
 
+/* File descriptors that PostgreSQL must leave to the drivers, which abort without them. */
+#define DRIVER_FILES 64
+
 /* Exiting while a driver thread compiles or runs a kernel crashes. */
 static void
 finish_queues(int code, Datum argument)
@@ -60,6 +63,8 @@ driver_prepare(void)
 {
 	DriverGuard guard;
 
+	for (int i = 0; i < Min(DRIVER_FILES, max_safe_fds / 6); i++)
+		ReserveExternalFD();
 	cache_prepare();
 	setenv("POCL_SIGFPE_HANDLER", "0", true);
 	driver_enter(&guard);
@@ -100,14 +105,16 @@ driver_leave(const DriverGuard *guard)
 	pthread_sigmask(SIG_SETMASK, &guard->mask, NULL);
 }
 
+/* After a fault, NVIDIA's driver fails every later call, so "auto" must hear of each failure. */
 void
-driver_check(const Device *device, cl_int status, const char *call)
+driver_check(Device *device, cl_int status, const char *call)
 {
 	if (status == CL_SUCCESS)
 		return;
 
 	bool full = status == CL_MEM_OBJECT_ALLOCATION_FAILURE || status == CL_OUT_OF_HOST_MEMORY;
 
+	device_fail(device, call, status);
 	ereport(ERROR, errcode(full ? ERRCODE_OUT_OF_MEMORY : ERRCODE_SYSTEM_ERROR),
 			full ? errmsg("out of memory on device \"%s\"", device->name)
 				 : errmsg("device \"%s\" failed", device->name),

@@ -26,14 +26,17 @@ static const char *
 device_note(const Device *device)
 {
 	if (device->type != DEVICE_HOST)
-		return device->failure[0] != '\0' ? device->failure : NULL;
+		return device_is_resting(device) ? device->failure : NULL;
 	for (int i = 0; i < device_count; i++)
 		if (devices[i].type == DEVICE_GPU)
 			return NULL;
 	if (access("/dev/nvidiactl", F_OK) == 0)
 		return "NVIDIA's driver is loaded, but OpenCL offers no GPU: /etc/OpenCL/vendors needs an "
 			   ".icd file that names libnvidia-opencl.so.1";
-	return device_count == 0 ? "no OpenCL driver offers a device" : NULL;
+	if (device_count > 0)
+		return NULL;
+	return cache_is_writable(&host_device) ? "no OpenCL driver offers a device"
+										   : host_device.failure;
 }
 
 Datum

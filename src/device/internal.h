@@ -25,7 +25,7 @@ struct Device
 	cl_device_id id;
 	cl_context context; /* NULL until started */
 	cl_command_queue queue;
-	char failure[256]; /* why "auto" passes it over, or empty */
+	char failure[512]; /* why "auto" passes it over, or empty */
 	double failed_at_ms;
 
 	dlist_head idle_blocks; /* most recently used first */
@@ -85,24 +85,27 @@ typedef struct DriverGuard
 extern void driver_prepare(void);
 extern void driver_enter(DriverGuard *guard);
 extern void driver_leave(const DriverGuard *guard);
-extern void driver_check(const Device *device, cl_int status, const char *call);
+extern void driver_check(Device *device, cl_int status, const char *call);
 
 /* cache.c: the folder in which drivers keep compiled kernels. */
 extern void cache_prepare(void);
 extern bool cache_is_warm(const Program *program, DeviceType type);
 extern void cache_mark_warm(const Program *program, DeviceType type);
 extern int cache_lock(void);
+extern bool cache_is_writable(Device *device);
 
 /* discover.c */
 extern Device host_device;
 extern Device devices[MAX_DEVICES];
 extern int device_count; /* -1 before devices_discover() */
 extern void devices_discover(void);
+extern bool devices_discover_more(void);
 extern bool device_start(Device *device);
 extern void device_fail(Device *device, const char *call, cl_int status);
 extern bool gpu_driver_is_present(void);
 
 /* choose.c */
+extern bool device_is_resting(const Device *device);
 extern Device *device_for_large_inputs(void);
 
 /* program.c */
@@ -121,6 +124,7 @@ extern bool device_has_room(Device *device);
 /* run.c */
 extern void run_drain(RunState *state, bool with_idle_steps);
 extern cl_event *run_command(RunState *state);
+extern void run_check(RunState *state, cl_int status, const char *call);
 extern void run_queued(RunState *state, const Kernel *kernel, cl_int status, const char *call);
 extern const char *device_type_name(DeviceType type);
 extern const Device *last_device; /* NULL before the first call */

@@ -74,6 +74,10 @@ block_free(Device *device, MemoryBlock *block)
 		clEnqueueUnmapMemObject(device->queue, block->memory, block->host, 0, NULL, NULL);
 	if (block->memory != NULL)
 		clReleaseMemObject(block->memory);
+
+	/* The memory goes only once the queue has dealt with it, and the next call may be far off. */
+	if (device->type == DEVICE_GPU)
+		clFlush(device->queue);
 	if (!block->pinned)
 	{
 		free(block->host);
@@ -166,7 +170,8 @@ block_allocate(Device *device, size_t size, bool pinned, cl_int *status)
 static MemoryBlock *
 take_idle(Device *device, size_t size, bool pinned)
 {
-	size_t most = Min(2 * rounded_size(size), device_buffer_limit(device));
+	size_t ideal = rounded_size(size);
+	size_t most = Min(2 * ideal, device_buffer_limit(device));
 	MemoryBlock *best = NULL;
 	dlist_iter iterator;
 
@@ -177,6 +182,8 @@ take_idle(Device *device, size_t size, bool pinned)
 		if (block->pinned == pinned && block->size >= size && block->size <= most &&
 			(best == NULL || block->size < best->size))
 			best = block;
+		if (best != NULL && best->size <= ideal)
+			break;
 	}
 	if (best != NULL)
 	{
@@ -230,10 +237,7 @@ block_take(Device *device, size_t size, bool pinned)
 		ereport(ERROR, errcode(ERRCODE_OUT_OF_MEMORY), errmsg("out of memory"),
 				errdetail("Failed on request of size %zu.", rounded));
 	if (block == NULL)
-	{
-		device_fail(device, "clCreateBuffer", status);
 		driver_check(device, status, "clCreateBuffer");
-	}
 	return block;
 }
 
@@ -252,23 +256,24 @@ block_give_back(Device *device, MemoryBlock *block)
 		free_oldest_idle(device);
 }
 
-/* Whether a GPU on which this backend holds nothing yet has room to work. */
+/* Whether a GPU that this backend has not used yet, or that has failed it, has room to work. */
 bool
 device_has_room(Device *device)
 {
 	cl_int status;
 
-	if (device->type != DEVICE_GPU || device->held_bytes > 0)
+	if (device->type != DEVICE_GPU || (device->held_bytes > 0 && device->failure[0] == '\0'))
 		return true;
 
 	MemoryBlock *block =
 		block_allocate(device, Min(WORKING_ROOM, device_buffer_limit(device)), false, &status);
 
-	if (block == NULL)
+	if (block != NULL)
 	{
-		device_fail(device, "clCreateBuffer", status);
-		return false;
+		status = clFinish(device->queue);
+		block_free(device, block);
 	}
-	block_free(device, block);
-	return true;
+	if (status != CL_SUCCESS)
+		device_fail(device, "clCreateBuffer", status);
+	return status == CL_SUCCESS;
 }

@@ -24,6 +24,23 @@ program_is_built(const Program *program, const Device *device)
 	return program->builds[build_slot(device, wants_gpu_shape(device))] != NULL;
 }
 
+/* A driver gives none of its log to a buffer that is too small for all of it. */
+static void
+read_log(cl_program program, const Device *device, char *into, size_t capacity)
+{
+	size_t size = 0;
+
+	clGetProgramBuildInfo(program, device->id, CL_PROGRAM_BUILD_LOG, 0, NULL, &size);
+
+	char *log = calloc(size + 1, 1);
+
+	if (log == NULL)
+		return;
+	clGetProgramBuildInfo(program, device->id, CL_PROGRAM_BUILD_LOG, size, log, NULL);
+	strlcpy(into, log, capacity);
+	free(log);
+}
+
 /* Reports a failure at `error_level`, with the compiler's log. */
 bool
 program_build(Program *program, Device *device, bool gpu_shape, int error_level)
@@ -35,6 +52,12 @@ program_build(Program *program, Device *device, bool gpu_shape, int error_level)
 
 	if (*slot != NULL)
 		return true;
+	if (device->type == DEVICE_CPU && !cache_is_writable(device))
+	{
+		ereport(error_level, errcode(ERRCODE_SYSTEM_ERROR),
+				errmsg("could not use device \"%s\": %s", device->name, device->failure));
+		return false;
+	}
 
 	bool warm = cache_is_warm(program, device->type);
 	int lock = warm ? -1 : cache_lock();
@@ -53,7 +76,7 @@ program_build(Program *program, Device *device, bool gpu_shape, int error_level)
 								NULL, NULL);
 		if (status != CL_SUCCESS)
 		{
-			clGetProgramBuildInfo(built, device->id, CL_PROGRAM_BUILD_LOG, sizeof(log), log, NULL);
+			read_log(built, device, log, sizeof(log));
 			clReleaseProgram(built);
 		}
 	}

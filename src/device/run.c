@@ -22,8 +22,12 @@
 /* A CPU's work-items each take a range of items; this many per core even out their loads. */
 #define RANGES_PER_CORE 16
 
-/* The host checks for interrupts this many times in a launch. */
+/* The host checks for interrupts this many times in a launch, but not among a few items. */
 #define HOST_SLICES 64
+#define MIN_HOST_SLICE 32
+
+/* Reading the exact clock would be a fair part of a host launch with fewer items than this. */
+#define MIN_TIMED_ITEMS 1024
 
 /* How long a wait for a GPU spins before it sleeps. */
 #define GPU_POLL_MS 5.0
@@ -40,13 +44,19 @@ RunStats last_stats;
 
 static int wake_up_file = -1;
 
-double
-clock_ms(void)
+static inline double
+read_clock(clockid_t clock)
 {
 	struct timespec now;
 
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return (double) now.tv_sec * 1e3 + (double) now.tv_nsec / 1e6;
+	clock_gettime(clock, &now);
+	return (double) now.tv_sec * 1e3 + (double) now.tv_nsec * 1e-6;
+}
+
+double
+clock_ms(void)
+{
+	return read_clock(CLOCK_MONOTONIC);
 }
 
 const char *
@@ -64,15 +74,23 @@ forget_pending(RunState *state)
 	state->epoch++;
 }
 
+/* Leaves nothing of the run's in the queue. It can neither throw nor be cancelled. */
+static void
+abandon_pending(RunState *state)
+{
+	if (state->pending_count > 0 && clFinish(state->run.device->queue) != CL_SUCCESS)
+		for (int i = 0; i < state->pending_count; i++)
+			clWaitForEvents(1, &state->pending[i].event);
+	forget_pending(state);
+}
+
 /* Runs before the context's memory goes, whether by run_end(), an error or exit. */
 static void
 clean_up(void *argument)
 {
 	RunState *state = argument;
 
-	if (state->pending_count > 0)
-		clFinish(state->run.device->queue);
-	forget_pending(state);
+	abandon_pending(state);
 	for (DeviceBuffer *buffer = state->buffers; buffer != NULL; buffer = buffer->next)
 		buffer_release(buffer);
 }
@@ -163,15 +181,11 @@ run_batch_size(const Run *run)
 }
 
 static void
-account(RunState *state, const Kernel *kernel, double ms)
+add_to_profile(RunState *state, const Kernel *kernel, double ms)
 {
 	KernelTime *time = NULL;
 	ListCell *cell;
 
-	if (kernel != NULL)
-		state->run.stats.kernel_ms += ms;
-	if (!gpuxml_profile)
-		return;
 	foreach (cell, state->profile)
 		if (((KernelTime *) lfirst(cell))->kernel == kernel)
 			time = lfirst(cell);
@@ -188,6 +202,25 @@ account(RunState *state, const Kernel *kernel, double ms)
 	time->ms += ms;
 }
 
+static inline void
+account(RunState *state, const Kernel *kernel, double ms)
+{
+	if (kernel != NULL)
+		state->run.stats.kernel_ms += ms;
+	if (gpuxml_profile)
+		add_to_profile(state, kernel, ms);
+}
+
+/* A run may outlive the error, so it must not keep a failed command to trip over again. */
+void
+run_check(RunState *state, cl_int status, const char *call)
+{
+	if (status == CL_SUCCESS)
+		return;
+	abandon_pending(state);
+	driver_check(state->run.device, status, call);
+}
+
 /* Where the next command's event goes. Follow the command with run_queued(). */
 cl_event *
 run_command(RunState *state)
@@ -200,45 +233,44 @@ run_command(RunState *state)
 void
 run_queued(RunState *state, const Kernel *kernel, cl_int status, const char *call)
 {
-	driver_check(state->run.device, status, call);
+	run_check(state, status, call);
 	state->pending[state->pending_count++].kernel = kernel;
 }
 
-static void
+/* A small document makes dozens of these calls, so every nanosecond here counts. */
+static inline void
 launch_on_host(RunState *state, Kernel *kernel, uint32 items, void *const *arguments)
 {
 	void *resolved[MAX_KERNEL_ARGUMENTS];
-	uint32 slice = items / HOST_SLICES + (items < HOST_SLICES ? 1 : 2);
+	uint32 slice = Max(items / HOST_SLICES, kernel->is_group ? 1 : MIN_HOST_SLICE);
 
 	for (uint32 i = 0; i < kernel->argument_count; i++)
-		resolved[i] = kernel->argument_sizes[i] > 0 || arguments[i] == NULL
-						  ? arguments[i]
-						  : buffer_host(arguments[i]);
+	{
+		const DeviceBuffer *buffer = arguments[i];
 
-	double start = clock_ms();
+		if (kernel->argument_sizes[i] > 0 || buffer == NULL)
+			resolved[i] = arguments[i];
+		else
+			resolved[i] = buffer->block != NULL ? buffer->block->host : NULL;
+	}
+
+	/* The coarse clock ticks in some short launches and not in others, which evens out. */
+	clockid_t clock =
+		items < MIN_TIMED_ITEMS && !gpuxml_profile ? CLOCK_MONOTONIC_COARSE : CLOCK_MONOTONIC;
+	double start = read_clock(clock);
 
 	for (uint64 first = 0; first < items; first += slice)
 	{
 		CHECK_FOR_INTERRUPTS();
 		kernel->host((uint32) first, (uint32) Min(first + slice, items), resolved);
 	}
-	account(state, kernel, clock_ms() - start);
+	account(state, kernel, read_clock(clock) - start);
 }
 
-void
-run_launch(Run *run, Kernel *kernel, uint32 items, void *const *arguments)
+static pg_noinline void
+launch_on_device(RunState *state, Kernel *kernel, uint32 items, void *const *arguments)
 {
-	RunState *state = (RunState *) run;
-
-	if (items == 0)
-		return;
-	run->stats.launches++;
-	if (run->type == DEVICE_HOST)
-	{
-		launch_on_host(state, kernel, items, arguments);
-		return;
-	}
-
+	Run *run = &state->run;
 	cl_kernel built = kernel_for(kernel, run);
 	cl_event *event = run_command(state);
 	uint32 grain = run->gpu_shape ? 1 : (items - 1) / (RANGES_PER_CORE * run->compute_units) + 1;
@@ -272,11 +304,23 @@ run_launch(Run *run, Kernel *kernel, uint32 items, void *const *arguments)
 		}
 		status = clSetKernelArg(built, position, sizeof(cl_mem), &memory);
 	}
-	driver_check(run->device, status, "clSetKernelArg");
+	run_check(state, status, "clSetKernelArg");
 	run_queued(
 		state, kernel,
 		clEnqueueNDRangeKernel(run->device->queue, built, 1, NULL, &global, &local, 0, NULL, event),
 		"clEnqueueNDRangeKernel");
+}
+
+void
+run_launch(Run *run, Kernel *kernel, uint32 items, void *const *arguments)
+{
+	if (items == 0)
+		return;
+	run->stats.launches++;
+	if (run->type == DEVICE_HOST)
+		launch_on_host((RunState *) run, kernel, items, arguments);
+	else
+		launch_on_device((RunState *) run, kernel, items, arguments);
 }
 
 void
@@ -317,34 +361,30 @@ wake_up(cl_event event, cl_int status, void *argument)
 }
 
 static bool
-is_complete(Device *device, cl_event event)
+is_complete(RunState *state, cl_event event)
 {
-	cl_int status;
+	cl_int status = CL_COMPLETE;
 
-	driver_check(
-		device,
+	run_check(
+		state,
 		clGetEventInfo(event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof(status), &status, NULL),
 		"clGetEventInfo");
-	if (status < 0)
-	{
-		device_fail(device, "A queued command", status);
-		driver_check(device, status, "A queued command");
-	}
+	run_check(state, Min(status, CL_SUCCESS), "A queued command");
 	return status == CL_COMPLETE;
 }
 
 /* clWaitForEvents() cannot be cancelled, so a callback wakes a wait on the latch. */
 static void
-sleep_until_complete(Device *device, cl_event event)
+sleep_until_complete(RunState *state, cl_event event)
 {
 	if (wake_up_file < 0)
 		wake_up_file = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
 
 	/* GPU drivers call back milliseconds late, so for them the timeout does the work. */
-	bool will_wake = device->type == DEVICE_CPU && wake_up_file >= 0 &&
+	bool will_wake = state->run.type == DEVICE_CPU && wake_up_file >= 0 &&
 					 clSetEventCallback(event, CL_COMPLETE, wake_up, NULL) == CL_SUCCESS;
 
-	while (!is_complete(device, event))
+	while (!is_complete(state, event))
 	{
 		eventfd_t count;
 		int reasons = WL_LATCH_SET | WL_TIMEOUT | WL_EXIT_ON_PM_DEATH;
@@ -379,22 +419,30 @@ run_drain(RunState *state, bool with_idle_steps)
 	if (state->pending_count == 0)
 		return;
 
-	/* The queue is in order, so the last command ends last. */
-	cl_event last = state->pending[state->pending_count - 1].event;
 	double poll_until = device->type == DEVICE_GPU ? clock_ms() + GPU_POLL_MS : 0;
+	bool flushed = false;
 
-	driver_check(device, clFlush(device->queue), "clFlush");
-	while (!is_complete(device, last))
+	/* The queue is in order, so the last command ends last. An idle step may change which it is. */
+	while (state->pending_count > 0)
 	{
+		cl_event last = state->pending[state->pending_count - 1].event;
+
+		if (!flushed)
+			run_check(state, clFlush(device->queue), "clFlush");
+		flushed = true;
+		if (is_complete(state, last))
+			break;
 		CHECK_FOR_INTERRUPTS();
-		if (!(with_idle_steps && take_idle_step(state)) && clock_ms() > poll_until)
-			sleep_until_complete(device, last);
+		if (with_idle_steps && take_idle_step(state))
+			flushed = false;
+		else if (clock_ms() > poll_until)
+			sleep_until_complete(state, last);
 	}
 	for (int i = 0; i < state->pending_count; i++)
 	{
 		const Launch *launch = &state->pending[i];
 
-		(void) is_complete(device, launch->event);
+		(void) is_complete(state, launch->event);
 		if (launch->kernel != NULL || gpuxml_profile)
 			account(state, launch->kernel, duration_ms(launch->event));
 	}

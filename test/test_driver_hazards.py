@@ -1,0 +1,218 @@
+"""Ways in which an OpenCL driver could harm a backend. docs/devices.md lists them."""
+
+import fcntl
+import os
+import re
+import shutil
+import signal
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import psycopg
+import pytest
+from driver.server import wait_until
+
+CALL = "SELECT gpu_html_text('<b>1</b> &lt; 2')"
+LONG_CALL = """SELECT count(gpu_html_text(page || i)) FROM generate_series(1, 100000) i,
+    repeat('<p>Cats &amp; dogs</p>', 100000) page"""
+
+
+@pytest.fixture
+def cache(server):
+    """The default kernel cache, empty. The server is started to use it, without a home."""
+    folder = server.folder / "data/pgsql_tmp.gpuxml"
+    shutil.rmtree(folder, ignore_errors=True)
+    server.start(POCL_CACHE_DIR=None, HOME=None)
+    return folder
+
+
+def works(db):
+    return db.execute(CALL).fetchall() == [("1 < 2",)]
+
+
+def works_in_new_backend(server):
+    with server.connect("cpu") as db:
+        return works(db)
+
+
+def threads(pid):
+    return [task for task in Path(f"/proc/{pid}/task").iterdir() if task.name != str(pid)]
+
+
+def signal_set(task, field):
+    lines = dict(line.split(":", 1) for line in (task / "status").read_text().splitlines())
+    mask = int(lines[field], 16)
+    return {number for number in signal.Signals if mask >> (number - 1) & 1}
+
+
+@pytest.mark.parametrize("before_jit", ["SELECT", "SELECT gpuxml_devices()"])
+def test_cold_build_beside_the_jit(server, cache, before_jit):
+    with server.connect("cpu") as db:
+        db.execute(before_jit)
+        if db.execute("SELECT pg_jit_available()").fetchone() != (True,):
+            pytest.skip("this server has no JIT")
+        assert works(db)
+        db.execute("SET jit_above_cost = 0; SET jit_optimize_above_cost = 0")
+        assert db.execute("SELECT sum(i) FROM generate_series(1, 4) i").fetchall() == [(10,)]
+
+
+def test_signals_stay_with_the_backend(server, cache):
+    for state in ("nothing cached", "only the program cached", "all cached"):
+        if state == "only the program cached":
+            for library in cache.rglob("*.so"):
+                library.unlink()
+        with server.connect("cpu") as db, server.connect() as other:
+            pid = db.info.backend_pid
+            before = [signal_set(Path(f"/proc/{pid}"), field) for field in ("SigCgt", "SigIgn")]
+            assert works(db)
+            after = [signal_set(Path(f"/proc/{pid}"), field) for field in ("SigCgt", "SigIgn")]
+            assert after == before, state
+
+            wanted = {signal.SIGINT, signal.SIGTERM, signal.SIGALRM, signal.SIGUSR1, signal.SIGURG}
+            assert threads(pid)
+            assert all(wanted <= signal_set(task, "SigBlk") for task in threads(pid))
+
+            # Dropping a database waits until every backend has answered SIGUSR1.
+            other.execute("SET statement_timeout = '60s'")
+            other.execute("CREATE DATABASE dropped")
+            other.execute("DROP DATABASE dropped")
+            heard = []
+            db.add_notify_handler(heard.append)
+            db.execute("LISTEN news")
+            other.execute("NOTIFY news")
+            wait_until(lambda db=db, heard=heard: db.execute("SELECT") and heard)
+
+
+def test_timeouts_during_a_cold_build(server, cache):
+    """A timeout signals the whole process group, which includes the linker that PoCL runs."""
+    with server.connect("cpu") as db, ThreadPoolExecutor() as pool:
+        db.execute("SET statement_timeout = '50ms'")
+        with pytest.raises(psycopg.errors.QueryCanceled):
+            db.execute(CALL)
+        db.execute("RESET statement_timeout")
+        call = pool.submit(works, db)
+        wait_until(lambda: os.killpg(db.info.backend_pid, signal.SIGINT) or call.done())
+        assert isinstance(call.exception(), psycopg.errors.QueryCanceled)
+    assert works_in_new_backend(server)
+
+
+@pytest.mark.parametrize("function", ["pg_cancel_backend", "pg_terminate_backend"])
+@pytest.mark.parametrize("kind", ["cpu", "gpu"])
+def test_interrupting_kernels(server, kind, function):
+    server.start(SHIM_AS_GPU="1" if kind == "gpu" else None)
+    for launches in (1, 3, 10):
+        with server.watched(kind) as db, server.connect() as other, ThreadPoolExecutor() as pool:
+            call = pool.submit(db.execute, LONG_CALL)
+            wait_until(lambda n=launches, call=call: server.control.launches >= n or call.done())
+            other.execute(f"SELECT {function}({db.info.backend_pid})")
+            assert re.search("user request|administrator command", str(call.exception()))
+            assert db.closed or works(db)
+
+
+def test_exit_while_a_driver_thread_compiles(server, cache):
+    for _ in range(4):
+        for library in cache.rglob("*.so"):
+            library.unlink()
+        with server.watched("cpu") as db, ThreadPoolExecutor() as pool:
+            pid = db.info.backend_pid
+            call = pool.submit(db.execute, LONG_CALL)
+            wait_until(lambda call=call: server.control.launches > 0 or call.done())
+            os.kill(pid, signal.SIGTERM)
+            assert "administrator command" in str(call.exception())
+        wait_until(lambda pid=pid: not Path(f"/proc/{pid}").exists())
+
+
+def test_preloading_starts_no_driver(server):
+    server.start("-c shared_preload_libraries=gpuxml -c gpuxml.device=cpu")
+    postmaster = (server.folder / "data/postmaster.pid").read_text().split()[0]
+    assert works_in_new_backend(server)
+    assert threads(postmaster) == []
+
+
+def test_parallel_workers(server):
+    server.start()
+    with server.connect("cpu") as db:
+        assert works(db)
+        db.execute("CREATE TABLE numbers AS SELECT i FROM generate_series(1, 1000) i")
+        for cost in ("parallel_setup_cost", "parallel_tuple_cost", "min_parallel_table_scan_size"):
+            db.execute(f"SET {cost} = 0")
+        db.execute("SET parallel_leader_participation = off")
+        query = "SELECT sum(gpu_html_text('<b>' || i)::int) FROM numbers"
+        assert "Gather" in str(db.execute(f"EXPLAIN {query}").fetchall())
+        assert db.execute(query).fetchall() == [(500500,)]
+
+
+def test_cache_is_private_and_stops_growing(server, cache):
+    assert works_in_new_backend(server)
+    assert cache.stat().st_mode & 0o077 == 0
+    libraries = {path: path.stat().st_mtime_ns for path in cache.rglob("*.so")}
+    files = set(cache.rglob("*"))
+    assert libraries
+
+    # Other sizes of launch use the same compiled kernels.
+    for size in (3, 40, 700):
+        with server.connect("cpu") as db:
+            db.execute(f"SELECT gpu_html_text_many(array_fill('<b>x'::text, ARRAY[{size}]))")
+    assert set(cache.rglob("*")) == files
+    assert {path: path.stat().st_mtime_ns for path in libraries} == libraries
+
+
+def test_damaged_cache(server, cache):
+    assert works_in_new_backend(server)
+    damages = {
+        "*.so": [lambda _: b"", lambda whole: whole[: len(whole) // 2], lambda w: bytes(len(w))],
+        "*.bc": [lambda _: b"", lambda whole: whole[: len(whole) // 8 * 4]],
+    }
+    for pattern, kinds in damages.items():
+        for damage in kinds:
+            paths = list(cache.rglob(pattern))
+            assert paths
+            for path in paths:
+                path.write_bytes(damage(path.read_bytes()))
+            assert works_in_new_backend(server)
+
+
+def test_cache_that_cannot_be_written(server, cache):
+    assert works_in_new_backend(server)
+    for library in cache.rglob("*.so"):
+        library.unlink()
+    cache.chmod(0o500)
+    try:
+        with server.connect("cpu") as db, pytest.raises(psycopg.Error, match="kernel cache"):
+            db.execute(CALL)
+    finally:
+        cache.chmod(0o700)
+
+
+def test_backends_take_turns_at_a_cold_build(server, cache):
+    with server.connect("cpu") as db, server.connect() as other, ThreadPoolExecutor() as pool:
+        db.execute("SELECT gpuxml_devices()")
+        waiting = f"""SELECT FROM pg_stat_activity
+                      WHERE pid = {db.info.backend_pid} AND wait_event_type = 'Extension'"""
+        lock = os.open(cache, os.O_RDONLY)
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            call = pool.submit(works, db)
+            wait_until(lambda: other.execute(waiting).rowcount or call.done())
+            assert not list(cache.rglob("*.bc"))
+            db.cancel()
+            assert isinstance(call.exception(), psycopg.errors.QueryCanceled)
+        finally:
+            os.close(lock)
+        assert all(pool.map(works_in_new_backend, [server] * 4))
+
+
+def test_drivers_get_file_descriptors(server, cache):
+    """PostgreSQL keeps table files open up to its limit, which is usually near the system's."""
+    with server.connect("cpu") as db:
+        pid = db.info.backend_pid
+        db.execute("CREATE TEMP TABLE parts (i int) PARTITION BY HASH (i)")
+        db.execute(
+            """DO $$ BEGIN FOR i IN 0..1099 LOOP EXECUTE format('CREATE TEMP TABLE part_%s
+               PARTITION OF parts FOR VALUES WITH (MODULUS 1100, REMAINDER %1$s)', i); END LOOP; END $$"""
+        )
+        db.execute("TABLE parts")
+        crowded = len(os.listdir(f"/proc/{pid}/fd"))
+        db.execute("SELECT gpuxml_devices()")
+        db.execute("TABLE parts")
+        assert len(os.listdir(f"/proc/{pid}/fd")) < crowded - 32

@@ -1,0 +1,173 @@
+"""Failures of OpenCL and of memory end in the right rows or a clean error, and leak nothing."""
+
+import itertools
+
+import psycopg
+import pytest
+from driver.statements import SETUP, statements
+
+STATEMENTS = statements(20)
+CLEAN = (psycopg.errors.OutOfMemory, psycopg.errors.SystemError)
+MEGABYTE = 1 << 20
+
+# Long enough on the host for "auto" to want a device.
+HEAVY = "SELECT md5(gpu_html_text(repeat('<p>Cats &amp; dogs</p>', 400000)))"
+
+
+def start(server, kind):
+    return server.start(SHIM_AS_GPU="1" if kind == "gpu" else None)
+
+
+def on_host(server, statement):
+    with server.connect("host") as db:
+        db.execute(SETUP)
+        return db.execute(statement).fetchall()
+
+
+def last_device(db):
+    return db.execute("SELECT device_type FROM gpuxml_last_run()").fetchone()[0]
+
+
+def fail_each(server, db, counter, statement, expected):
+    """Fails the first call or allocation, then the second, and so on. Gives what was failed."""
+    failed = set()
+    for position in itertools.count(1):
+        db.execute("TRUNCATE loaded")
+        setattr(server.control, counter, position)
+        try:
+            rows = db.execute(statement).fetchall()
+        except CLEAN:
+            rows = None
+        left = getattr(server.control, counter)
+        setattr(server.control, counter, 0)
+        assert server.control.events == 0
+        if rows is None:
+            assert left == 0
+            assert db.execute("TABLE loaded").fetchall() == []
+            rows = db.execute(statement).fetchall()
+        assert rows == expected
+        if left > 0:
+            return failed
+        failed.add(server.control.failed.decode())
+
+
+def assert_nothing_is_held(server, db):
+    """Under the lowest limit a backend frees its idle buffers, but could not free leaked ones."""
+    db.execute("SET gpuxml.max_device_memory = '1MB'")
+    db.execute("SELECT gpu_html_text('x')")
+    db.execute("RESET gpuxml.max_device_memory")
+    assert server.control.bytes <= MEGABYTE
+    runs = "SELECT name FROM pg_backend_memory_contexts WHERE name = 'gpuxml run'"
+    assert db.execute(runs).fetchall() == []
+
+
+@pytest.mark.parametrize("kind", ["cpu", "gpu"])
+def test_each_call_of_a_started_device(server, kind):
+    start(server, kind)
+    with server.watched(kind) as db:
+        db.execute(SETUP)
+        for name, statement in STATEMENTS.items():
+            expected = on_host(server, statement)
+            failed = fail_each(server, db, "calls_to_go", statement, expected)
+            assert {"clEnqueueNDRangeKernel", "clGetEventInfo"} <= failed, name
+        assert_nothing_is_held(server, db)
+
+
+@pytest.mark.parametrize("kind", ["host", "gpu"])
+def test_each_allocation(server, kind):
+    start(server, kind)
+    failed = set()
+    for statement in STATEMENTS.values():
+        expected = on_host(server, statement)
+        with server.watched(kind) as db:
+            db.execute(SETUP)
+            failed |= fail_each(server, db, "allocations_to_go", statement, expected)
+            assert_nothing_is_held(server, db)
+    assert {"malloc", "calloc"} <= failed
+
+
+def test_each_call_of_a_new_backend(server):
+    start(server, "gpu")
+    statement = STATEMENTS["html_text"]
+    expected = on_host(server, statement)
+    failed = set()
+    for position in itertools.count(1):
+        with server.watched("gpu") as db:
+            server.control.calls_to_go = position
+            try:
+                db.execute(statement)
+            except (*CLEAN, psycopg.errors.UndefinedObject):
+                assert server.control.calls_to_go == 0
+            assert db.execute(statement).fetchall() == expected
+        failed.add(server.control.failed.decode())
+        if "clSetKernelArg" in failed:
+            break
+    assert {"clGetPlatformIDs", "clCreateContext", "clBuildProgram", "clCreateBuffer"} <= failed
+
+
+def test_auto_leaves_a_device_that_failed(server):
+    start(server, "gpu")
+    expected = on_host(server, HEAVY)
+    with server.watched("gpu") as db:
+        db.execute(HEAVY)
+        db.execute("SET gpuxml.device = auto")
+        db.execute(HEAVY)
+        assert last_device(db) == "gpu"
+        server.control.calls_to_go = 1
+        with pytest.raises(CLEAN):
+            db.execute(HEAVY)
+        assert db.execute(HEAVY).fetchall() == expected
+        assert last_device(db) == "host"
+
+
+def test_full_device(server):
+    start(server, "gpu")
+    expected = on_host(server, HEAVY)
+    with server.watched("gpu") as db:
+        server.control.capacity = 1
+        with pytest.raises(psycopg.errors.OutOfMemory, match="out of memory on device"):
+            db.execute(HEAVY)
+        server.control.capacity = 0
+        assert db.execute(HEAVY).fetchall() == expected
+
+    with server.watched("auto") as db:
+        server.control.capacity = 1
+        db.execute("SELECT gpuxml_devices()")
+        for _ in range(500):  # until the time lost on the host would pay for starting the device
+            assert db.execute(HEAVY).fetchall() == expected
+            if "passing over device" in server.log.read_text():
+                break
+        [(note,)] = db.execute("SELECT note FROM gpuxml_devices() WHERE type = 'gpu'")
+        assert "clCreateBuffer" in note
+        assert last_device(db) == "host"
+
+
+@pytest.mark.parametrize("limit", ["setting", "device"])
+def test_buffers_stay_within_the_limits(server, limit):
+    start(server, "gpu")
+    with server.watched("gpu") as db:
+        db.execute(SETUP)
+        if limit == "setting":
+            db.execute("SET gpuxml.max_device_memory = '4MB'")
+        else:
+            server.control.max_allocation = MEGABYTE
+        for name, statement in statements(30000).items():
+            try:
+                assert db.execute(statement).fetchall() == on_host(server, statement)
+            except psycopg.errors.ProgramLimitExceeded:
+                assert name in ("sort", "tridiagonal"), "input that can be cut up was refused"
+    if limit == "setting":
+        assert 0 < server.control.peak_bytes <= 4 * MEGABYTE
+    else:
+        assert 0 < server.control.largest_buffer <= MEGABYTE
+
+
+def test_no_driver(server, server_folder):
+    server.start(OCL_ICD_VENDORS=server_folder)
+    with server.connect() as db:
+        [(kind, auto, note)] = db.execute("SELECT type, auto, note FROM gpuxml_devices()")
+        assert (kind, auto) == ("host", True) and "OpenCL" in note
+        assert db.execute(HEAVY).fetchall() == on_host(server, HEAVY)
+        db.execute("SET gpuxml.device = cpu")
+        with pytest.raises(psycopg.errors.UndefinedObject, match="no OpenCL device matches"):
+            db.execute(HEAVY)
