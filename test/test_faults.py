@@ -28,27 +28,36 @@ def last_device(db):
     return db.execute("SELECT device_type FROM gpuxml_last_run()").fetchone()[0]
 
 
-def fail_each(server, db, counter, statement, expected):
-    """Fails the first call or allocation, then the second, and so on. Gives what was failed."""
-    failed = set()
-    for position in itertools.count(1):
-        db.execute("TRUNCATE loaded")
-        setattr(server.control, counter, position)
-        try:
-            rows = db.execute(statement).fetchall()
-        except CLEAN:
-            rows = None
-        left = getattr(server.control, counter)
-        setattr(server.control, counter, 0)
-        assert server.control.events == 0
-        if rows is None:
-            assert left == 0
-            assert db.execute("TABLE loaded").fetchall() == []
-            rows = db.execute(statement).fetchall()
+def fails(server, db, counter, position, statement, expected):
+    """Fails one call or allocation. Gives its name, or None if the statement has fewer."""
+    db.execute("TRUNCATE loaded")
+    setattr(server.control, counter, position)
+    try:
+        rows = db.execute(statement).fetchall()
+    except CLEAN:
+        rows = None
+    left = getattr(server.control, counter)
+    setattr(server.control, counter, 0)
+    assert server.control.events == 0
+    if rows is None:
+        assert left == 0
+        assert db.execute("TABLE loaded").fetchall() == []
+    else:
         assert rows == expected
-        if left > 0:
-            return failed
-        failed.add(server.control.failed.decode())
+    return None if left else server.control.failed.decode()
+
+
+def fail_each(server, db, counter, statement, expected):
+    """Fails the first, then the second, and so on: while buffers are being made, and after."""
+    failed = set()
+    for recover in (False, True):
+        for position in itertools.count(1):
+            if not (name := fails(server, db, counter, position, statement, expected)):
+                break
+            failed.add(name)
+            if recover:
+                assert db.execute(statement).fetchall() == expected
+    return failed
 
 
 def assert_nothing_is_held(server, db):
@@ -73,17 +82,32 @@ def test_each_call_of_a_started_device(server, kind):
         assert_nothing_is_held(server, db)
 
 
-@pytest.mark.parametrize("kind", ["host", "gpu"])
-def test_each_allocation(server, kind):
-    start(server, kind)
+def test_each_allocation_of_a_started_device(server):
+    start(server, "gpu")
+    with server.watched("gpu") as db:
+        db.execute(SETUP)
+        db.execute("SELECT gpuxml_devices()")
+        failed = set()
+        for statement in STATEMENTS.values():
+            failed |= fail_each(server, db, "allocations_to_go", statement, on_host(server, statement))
+        assert_nothing_is_held(server, db)
+    assert {"malloc", "calloc"} <= failed
+
+
+def test_each_allocation_of_a_new_backend(server):
+    server.start("-c shared_preload_libraries=gpuxml")
     failed = set()
     for statement in STATEMENTS.values():
         expected = on_host(server, statement)
-        with server.watched(kind) as db:
-            db.execute(SETUP)
-            failed |= fail_each(server, db, "allocations_to_go", statement, expected)
-            assert_nothing_is_held(server, db)
-    assert {"malloc", "calloc"} <= failed
+        for position in itertools.count(1):
+            with server.watched("host") as db:
+                db.execute(SETUP)
+                name = fails(server, db, "allocations_to_go", position, statement, expected)
+                assert db.execute(statement).fetchall() == expected
+            if not name:
+                break
+            failed.add(name)
+    assert {"malloc", "calloc", "posix_memalign"} <= failed
 
 
 def test_each_call_of_a_new_backend(server):
