@@ -55,6 +55,28 @@ COMMENT ON FUNCTION gpu_csv_rows(anycompatible, jsonb) IS 'the rows of comma-sep
 
 -- Keywords
 
+CREATE FUNCTION gpu_contains(keywords text[], doc text, options jsonb DEFAULT '{}')
+RETURNS boolean AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE COST 20;
+COMMENT ON FUNCTION gpu_contains(text[], text, jsonb) IS
+    'whether any of the keywords, or all of them, occur in a text';
+
+CREATE FUNCTION gpu_contains_each(keywords text[], doc text, options jsonb DEFAULT '{}')
+RETURNS boolean[] AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE COST 50;
+COMMENT ON FUNCTION gpu_contains_each(text[], text, jsonb) IS
+    'whether each keyword occurs in a text';
+
+CREATE FUNCTION gpu_contains_matrix(keywords text[], docs text[], options jsonb DEFAULT '{}')
+RETURNS boolean[] AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE COST 1000;
+COMMENT ON FUNCTION gpu_contains_matrix(text[], text[], jsonb) IS
+    'whether each keyword occurs in each text, as [doc][keyword]';
+
+CREATE FUNCTION gpu_keyword_hits(
+    keywords text[], docs text[], options jsonb DEFAULT '{}',
+    OUT doc_no integer, OUT keyword_no integer, OUT first_position integer, OUT hits integer)
+RETURNS SETOF record AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE COST 1000;
+COMMENT ON FUNCTION gpu_keyword_hits(text[], text[], jsonb) IS
+    'where first, and how often, each keyword occurs in each text that has it';
+
 -- Text
 
 CREATE FUNCTION gpu_html_text(html text, options jsonb DEFAULT '{}')

@@ -79,6 +79,9 @@ extern size_t run_memory_limit(const Run *run);
 /* Called by the generated launch_* functions. */
 extern void run_launch(Run *run, Kernel *kernel, uint32 items, void *const *arguments);
 
+/* Has the device start on what is queued, while the backend does something else. */
+extern void run_flush(Run *run);
+
 /* Waits for everything queued. It can be cancelled. */
 extern void run_wait(Run *run);
 

@@ -450,6 +450,13 @@ run_drain(RunState *state, bool with_idle_steps)
 }
 
 void
+run_flush(Run *run)
+{
+	if (((RunState *) run)->pending_count > 0)
+		driver_check(run->device, clFlush(run->device->queue), "clFlush");
+}
+
+void
 run_wait(Run *run)
 {
 	run_drain((RunState *) run, true);

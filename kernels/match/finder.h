@@ -1,0 +1,239 @@
+/*
+ * Finds keywords in a stretch of one text; match_types.h describes the set.
+ *
+ *   finder_enter(&finder, span, from, to);
+ *   while (next_start(&finder))
+ *       while (next_keyword(&finder))
+ *           ... finder.keyword lies between finder.start and finder.end ...
+ *
+ * A match belongs to the stretch in which it starts, and may end anywhere in the text. No state
+ * passes from one position to the next, so a text can be cut anywhere.
+ */
+#ifndef KERNELS_MATCH_FINDER_H
+#define KERNELS_MATCH_FINDER_H
+
+#include "kernels/lib/bytes.h"
+#include "kernels/match/hash.h"
+#include "kernels/match/unicode.h"
+#include "kernels/text/packed_types.h"
+
+typedef struct Finder
+{
+	GLOBAL const Edge *edges;
+	SetShape shape;
+	GLOBAL const u8 *text;
+	TextSpan span;
+
+	/* The filter has been over the positions before `next`; `passed` has those still to try. */
+	u32 next;
+	u32 to;
+	u32 base; /* the position of bit 0 of `passed` */
+	u64 passed;
+
+	/* The walk down a trie from `start`. */
+	u32 start;
+	u32 end;
+	u32 split; /* bytes of the folded character at `end` that the last edge took */
+	u32 next_tier;
+	u32 node;
+	u32 stride;
+	u32 keyword;
+} Finder;
+
+INLINE void
+finder_init(Finder *finder, GLOBAL const Edge *edges, SetShape shape, GLOBAL const u8 *text)
+{
+	finder->edges = edges;
+	finder->shape = shape;
+	finder->text = text;
+}
+
+/* Turns to the matches that start in [from, to) and lie within `span`. */
+INLINE void
+finder_enter(Finder *finder, TextSpan span, u32 from, u32 to)
+{
+	u32 shortest = TIER_WINDOW(finder->shape.windows, 0);
+
+	finder->span = span;
+	finder->next = MAX(from, span.begin);
+	finder->to = span.end - span.begin < shortest ? 0 : MIN(to, span.end - shortest + 1);
+	finder->passed = 0;
+}
+
+/* Passes over the matches that start before `position`, which is beyond finder->start. */
+INLINE void
+finder_skip(Finder *finder, u32 position)
+{
+	finder->passed &= ~low_bits(position - finder->base);
+	finder->next = MAX(finder->next, position);
+}
+
+/* Which of n positions, at most 64, pass one tier's filter. It rounds n up to eight. */
+INLINE u64
+filter_tier(const Finder *finder, u32 at, u32 n, u32 window, u64 case_bits)
+{
+	GLOBAL const u8 *filter = (GLOBAL const u8 *) (finder->edges + (1u << finder->shape.edge_bits));
+	GLOBAL const u8 *p = finder->text + at;
+	u64 passed = 0;
+
+	for (u32 i = 0; i < n; i += 8, p += 8)
+	{
+		u32 eight = 0;
+
+		UNROLL
+		for (u32 j = 0; j < 8; j++)
+			eight = 2 * eight + filter[filter_slot(load64(p + 7 - j) | case_bits, window,
+												   finder->shape.filter_bits)];
+		passed |= (u64) eight << i;
+	}
+	return passed;
+}
+
+/* Moves to the next position where a keyword may start. */
+INLINE bool
+next_start(Finder *finder)
+{
+	while (finder->passed == 0)
+	{
+		if (finder->next >= finder->to)
+			return false;
+
+		u32 n = MIN(finder->to - finder->next, 64);
+
+		for (u32 tier = 0; tier < finder->shape.tiers; tier++)
+		{
+			u32 window = TIER_WINDOW(finder->shape.windows, tier);
+
+			finder->passed |= finder->shape.ignore_case
+								  ? filter_tier(finder, finder->next, n, window, CASE_BITS)
+								  : filter_tier(finder, finder->next, n, window, 0);
+		}
+		finder->passed &= low_bits(n);
+		finder->base = finder->next;
+		finder->next += n;
+	}
+	finder->start = finder->base + CTZ64(finder->passed);
+	finder->passed &= finder->passed - 1;
+	finder->stride = 0;
+	finder->next_tier = 0;
+	if (finder->shape.whole_word && finder->start > finder->span.begin &&
+		is_word_before(finder->text + finder->start, finder->start - finder->span.begin))
+		finder->next_tier = finder->shape.tiers;
+	return true;
+}
+
+/* take_label() for text that is not ASCII. A stride may end inside a character. */
+INLINE u64
+take_folded_label(Finder *finder)
+{
+	u64 label = 0;
+
+	for (u32 filled = 0; filled < finder->stride;)
+	{
+		if (finder->end >= finder->span.end)
+			return 0;
+
+		u32 taken;
+		Spelling folded =
+			fold_at(finder->text + finder->end, finder->span.end - finder->end, &taken);
+		u32 n = MIN(folded.length - finder->split, finder->stride - filled);
+
+		label |= ((folded.bytes >> (8 * finder->split)) & low_bits(8 * n)) << (8 * filled);
+		filled += n;
+		finder->split += n;
+		if (finder->split == folded.length)
+		{
+			finder->split = 0;
+			finder->end += taken;
+		}
+	}
+	return label;
+}
+
+/* Takes the next stride of the text, folded if need be. Gives 0 if the text ends first. */
+INLINE u64
+take_label(Finder *finder)
+{
+	const u64 ones = 0x0101010101010101UL;
+
+	if (finder->stride > finder->span.end - finder->end)
+		return 0;
+
+	u64 label = load64(finder->text + finder->end) & (~(u64) 0 >> (64 - 8 * finder->stride));
+
+	if (finder->shape.ignore_case)
+	{
+		if (label & (0x80 * ones))
+			return take_folded_label(finder);
+
+		/* The first sum sets a byte's top bit from 'A' up, the second from beyond 'Z' up. */
+		u64 capitals = (label + (0x80 - 'A') * ones) & ~(label + (0x7F - 'Z') * ones);
+
+		label |= (capitals >> 2) & CASE_BITS;
+	}
+	finder->end += finder->stride;
+	return label;
+}
+
+/* Moves to the next keyword that starts at finder->start. Shorter ones come first. */
+INLINE bool
+next_keyword(Finder *finder)
+{
+	for (;;)
+	{
+		if (finder->stride == 0)
+		{
+			if (finder->next_tier == finder->shape.tiers)
+				return false;
+			finder->node = TIER_ROOT(finder->next_tier);
+			finder->stride = TIER_WINDOW(finder->shape.windows, finder->next_tier);
+			finder->next_tier++;
+			finder->end = finder->start;
+			finder->split = 0;
+		}
+
+		u64 label = take_label(finder);
+
+		/* A free slot's target has neither a stride nor a keyword. */
+		finder->node = edge_slot(finder->edges, finder->shape.edge_bits, finder->node, label);
+
+		u32 target = finder->edges[finder->node].target;
+
+		finder->stride = TARGET_STRIDE(target);
+		finder->keyword = TARGET_KEYWORD(target);
+		if (finder->keyword != NONE &&
+			!(finder->shape.whole_word && finder->end < finder->span.end &&
+			  is_word_at(finder->text + finder->end, finder->span.end - finder->end)))
+			return true;
+	}
+}
+
+/* The bytes of one piece of a batch, and the texts that have a part in it. */
+typedef struct Piece
+{
+	u32 number;
+	u32 begin;
+	u32 end;
+	u32 first_text; /* the first that ends after `begin` */
+} Piece;
+
+INLINE Piece
+piece_of(Slice slice, u32 item, GLOBAL const TextSpan *spans)
+{
+	u32 number = slice.first + item;
+	Piece piece = {number, number << slice.piece_bits, (number + 1) << slice.piece_bits, 0};
+	u32 n = slice.texts;
+
+	for (; n > 1; n -= n / 2)
+		piece.first_text += spans[piece.first_text + n / 2].end <= piece.begin ? n / 2 : 0;
+	piece.first_text += spans[piece.first_text].end <= piece.begin;
+	return piece;
+}
+
+INLINE bool
+piece_has_text(Piece piece, Slice slice, GLOBAL const TextSpan *spans, u32 text)
+{
+	return text < slice.texts && spans[text].begin < piece.end;
+}
+
+#endif
