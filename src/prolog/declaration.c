@@ -1,136 +1,126 @@
-/* A first look at how an XML document begins. */
+/* Where the parts of a prolog begin and end. */
 #include "postgres.h"
 
 #include "prolog/declaration.h"
 
-/* How far to look: enough for nearly every document, and then for the rest. */
+/* How far to look: enough for nearly every document, and then for most of the rest. */
 #define SHORT_LOOK 256
-#define LONG_LOOK ((size_t) 1024 * 1024)
-
-static const char *
-skip_blanks(const char *at, const char *end)
-{
-	while (at < end && xml_is_blank(*at))
-		at++;
-	return at;
-}
+#define LONG_LOOK ((size_t) 64 * 1024)
 
 static bool
-is_letter(char c)
+is_encoding_name(Text name)
 {
-	return (c | 0x20) >= 'a' && (c | 0x20) <= 'z';
-}
-
-static bool
-is_encoding_name(const char *name, size_t size)
-{
-	for (size_t i = 1; i < size; i++)
-		if (!is_letter(name[i]) && !(name[i] >= '0' && name[i] <= '9') && name[i] != '.' &&
-			name[i] != '_' && name[i] != '-')
+	for (size_t i = 0; i < name.size; i++)
+		if (!is_name_byte(name.bytes[i]) || name.bytes[i] == ':' || IS_HIGHBIT_SET(name.bytes[i]))
 			return false;
-	return size > 0 && is_letter(name[0]);
+	return name.size > 0 && name.bytes[0] >= 'A' && name.bytes[0] != '_';
 }
 
-/* Reads name="value" pairs for as long as there are any, and returns where they stop. */
-static const char *
-read_pairs(const char *start, const char *at, const char *end, Declaration *declaration)
+const char *
+declaration_read(const char *at, const char *end, Declaration *declaration)
 {
-	for (;;)
+	*declaration = (Declaration){0};
+	for (at += strlen("<?xml");; at++)
 	{
-		const char *name = at = skip_blanks(at, end);
-
-		while (at < end && is_letter(*at))
-			at++;
-
-		size_t name_size = at - name;
-
 		at = skip_blanks(at, end);
+
+		Text name = text_between(at, skip_name(at, end));
+
+		at = skip_blanks(at + name.size, end);
 		if (at == end || *at != '=')
 			return at;
 		at = skip_blanks(at + 1, end);
 		if (at == end || (*at != '"' && *at != '\''))
 			return at;
 
-		const char *value = at + 1;
+		char quote = *at;
+		Text value = text_between(at + 1, skip_name(at + 1, end));
 
-		at = memchr(value, *at, end - value);
-		if (at == NULL)
-			return end;
-		if (name_size == strlen("encoding") && STARTS_WITH(name, end, "encoding") &&
-			declaration->encoding_size == 0 && is_encoding_name(value, at - value))
-		{
-			declaration->encoding_at = value - start;
-			declaration->encoding_size = at - value;
-		}
-		else if (STARTS_WITH(name, end, "standalone"))
-			declaration->standalone = STARTS_WITH(value, at, "yes");
-		at++;
+		at = value.bytes + value.size;
+		if (at == end || *at != quote)
+			return at;
+		if (text_equals(name, TEXT_OF("encoding")) && is_encoding_name(value))
+			declaration->encoding = value;
+		else if (text_equals(name, TEXT_OF("standalone")))
+			declaration->standalone = text_equals(value, TEXT_OF("yes"));
 	}
 }
 
 bool
-declaration_peek(Stream *stream, Declaration *declaration)
+declaration_is_plain(const Declaration *declaration)
 {
-	for (size_t look = SHORT_LOOK;; look = LONG_LOOK)
+	Text name = declaration->encoding;
+
+	return name.size == 0 ||
+		   (name.size == strlen("UTF-8") && pg_strncasecmp(name.bytes, "UTF-8", name.size) == 0);
+}
+
+static bool
+starts_with_remark(const char *at, const char *end)
+{
+	return STARTS_WITH(at, end, "<!--") || STARTS_WITH(at, end, "<?");
+}
+
+/* Steps over the comment or processing instruction at `at`. Returns NULL if the text ends first. */
+static const char *
+skip_remark(const char *at, const char *end)
+{
+	Text closing = at[1] == '!' ? TEXT_OF("-->") : TEXT_OF("?>");
+
+	at = text_find(at + (at[1] == '!' ? strlen("<!--") : strlen("<?")), end, closing);
+	return at != NULL ? at + closing.size : NULL;
+}
+
+bool
+prolog_needs_filter(Stream *stream, bool any_encoding)
+{
+	for (size_t look = SHORT_LOOK; look <= LONG_LOOK; look *= LONG_LOOK / SHORT_LOOK)
 	{
 		size_t size = stream_peek_some(stream, look, look);
 		const char *end = stream->next + size;
 		const char *at = skip_blanks(stream->next, end);
-		const char *pairs = at + strlen("<?xml");
-		bool found = STARTS_WITH(at, end, "<?xml") && pairs < end && xml_is_blank(*pairs);
+		Declaration declaration = {0};
 
-		*declaration = (Declaration){0};
-		at = found ? read_pairs(stream->next, pairs, end, declaration) : pairs;
-		if (at < end || size < look || look == LONG_LOOK)
-			return found;
-	}
-}
-
-bool
-declaration_is_plain(const Stream *stream, const Declaration *declaration)
-{
-	return declaration->encoding_size == 0 ||
-		   (declaration->encoding_size == strlen("UTF-8") &&
-			pg_strncasecmp(stream->next + declaration->encoding_at, "UTF-8", strlen("UTF-8")) == 0);
-}
-
-/* Returns NULL if the text ends first. */
-static const char *
-skip_comments_and_instructions(const char *at, const char *end)
-{
-	for (;;)
-	{
-		at = skip_blanks(at, end);
-
-		bool comment = STARTS_WITH(at, end, "<!--");
-
-		if (!comment && !STARTS_WITH(at, end, "<?"))
-			return end - at >= (ptrdiff_t) strlen("<!DOCTYPE") ? at : NULL;
-		at += comment ? strlen("<!----") : strlen("<??");
-		for (;; at++)
-		{
-			if (at >= end || (at = memchr(at, '>', end - at)) == NULL)
-				return NULL;
-			if (comment ? at[-1] == '-' && at[-2] == '-' : at[-1] == '?')
-				break;
-		}
-		at++;
-	}
-}
-
-bool
-doctype_may_follow(Stream *stream)
-{
-	for (size_t look = SHORT_LOOK; look <= LONG_LOOK; look *= 64)
-	{
-		size_t size = stream_peek_some(stream, look, look);
-		const char *end = stream->next + size;
-		const char *at = skip_comments_and_instructions(stream->next, end);
-
-		if (at != NULL)
-			return STARTS_WITH(at, end, "<!DOCTYPE");
-		if (size < look)
-			return false;
+		if (starts_with_declaration(at, end))
+			declaration_read(at, end, &declaration);
+		if (any_encoding ? declaration.encoding.size > 0 : !declaration_is_plain(&declaration))
+			return true;
+		while (at != NULL && starts_with_remark(at, end))
+			if ((at = skip_remark(at, end)) != NULL)
+				at = skip_blanks(at, end);
+		if (size < look || (at != NULL && end - at >= (ptrdiff_t) strlen("<!DOCTYPE")))
+			return at != NULL && STARTS_WITH(at, end, "<!DOCTYPE");
 	}
 	return true;
+}
+
+const char *
+doctype_end(const char *at, const char *end, bool may_be_broken)
+{
+	bool in_subset = false;
+
+	while (at != NULL && at < end)
+	{
+		if ((*at == '"' || *at == '\'') && !(in_subset && may_be_broken))
+		{
+			at = memchr(at + 1, *at, end - at - 1);
+			at = at != NULL ? at + 1 : NULL;
+		}
+		else if (in_subset && starts_with_remark(at, end))
+			at = skip_remark(at, end);
+		else if (in_subset && *at == ']')
+		{
+			/* "]]>" ends a CDATA section in an entity's value. */
+			in_subset = may_be_broken;
+			if (may_be_broken && at[-1] == ']')
+				at++;
+			else if ((at = skip_blanks(at + 1, end)) < end && *at == '>')
+				return at + 1;
+		}
+		else if (!in_subset && *at == '>')
+			return at + 1;
+		else
+			in_subset |= *at++ == '[';
+	}
+	return NULL;
 }

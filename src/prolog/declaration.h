@@ -1,37 +1,41 @@
-/* A first look at how an XML document begins. Its syntax is for the kernels to judge. */
+/* Where the parts of a prolog begin and end. Their syntax is for others to judge. */
 #ifndef GPUXML_PROLOG_DECLARATION_H
 #define GPUXML_PROLOG_DECLARATION_H
 
+#include "prolog/text.h"
 #include "source/stream.h"
+
+#define UTF8_MARK "\xEF\xBB\xBF"
 
 typedef struct Declaration
 {
-	size_t encoding_at; /* where the encoding's name stands */
-	size_t encoding_size;
+	Text encoding; /* empty unless one is named in due form */
 	bool standalone;
 } Declaration;
 
 static inline bool
-xml_is_blank(char c)
+starts_with_declaration(const char *at, const char *end)
 {
-	return c == ' ' || c == '\n' || c == '\t' || c == '\r';
+	return end - at > (ptrdiff_t) strlen("<?xml") && STARTS_WITH(at, end, "<?xml") &&
+		   xml_is_blank(at[strlen("<?xml")]);
 }
 
-/* Whether the bytes from `at` to `end` begin with a string literal. */
-#define STARTS_WITH(at, end, literal)                                                              \
-	((size_t) ((end) - (at)) >= sizeof(literal) - 1 &&                                             \
-	 memcmp(at, literal, sizeof(literal) - 1) == 0)
-
-/*
- * Looks for a declaration after any blank space, and consumes nothing. Offsets count from
- * stream->next, and encoding_size is 0 if no encoding is named in due form.
- */
-extern bool declaration_peek(Stream *stream, Declaration *declaration);
+/* Reads the declaration at `at`, and returns where its pairs stop: `end` if they may go on. */
+extern const char *declaration_read(const char *at, const char *end, Declaration *declaration);
 
 /* Whether a declaration names its encoding as "UTF-8", or not at all. */
-extern bool declaration_is_plain(const Stream *stream, const Declaration *declaration);
+extern bool declaration_is_plain(const Declaration *declaration);
 
-/* Whether a DOCTYPE may come before the first element. It consumes nothing. */
-extern bool doctype_may_follow(Stream *stream);
+/*
+ * Whether a document may have a DOCTYPE before its first element, or declares an encoding that the
+ * kernels do not read: any at all, or any but UTF-8. It consumes nothing.
+ */
+extern bool prolog_needs_filter(Stream *stream, bool any_encoding);
+
+/*
+ * Where the DOCTYPE at `at` ends, or NULL if not before `end`. If it `may_be_broken`, the quotes in
+ * its internal subset are not trusted to pair up.
+ */
+extern const char *doctype_end(const char *at, const char *end, bool may_be_broken);
 
 #endif

@@ -112,11 +112,31 @@ finish(Decoder *self, size_t character_size)
 		->hint = "If the source has another encoding, name it in the option \"encoding\".";
 }
 
+/* How many pending bytes to decode into `room`, after making at least `size` pending. */
+static size_t
+take_input(Decoder *self, size_t size, size_t room)
+{
+	size_t available = stream_peek_some(self->from, size, Min(room, STEP));
+	const char *begin = self->from->next;
+	const char *end = begin + available;
+
+	if (!self->pauses || available == 0)
+		return available;
+
+	/* The "?" may have been the last byte of the call before. */
+	if (*begin == '>')
+		return 1;
+	for (const char *at = begin; (at = memchr(at, '?', end - at)) != NULL && ++at < end;)
+		if (*at == '>')
+			return at + 1 - begin;
+	return available;
+}
+
 static size_t
 produce_single_byte(Stream *stream, char *into, size_t room)
 {
 	Decoder *self = (Decoder *) stream;
-	size_t available = stream_peek_some(self->from, 1, STEP);
+	size_t available = take_input(self, 1, room);
 	const char *in = self->from->next;
 	const char *end = in + available;
 	char *out = into;
@@ -169,7 +189,7 @@ produce_multibyte(Stream *stream, char *into, size_t room)
 {
 	Decoder *self = (Decoder *) stream;
 	Stream *from = self->from;
-	size_t available = stream_peek_some(from, LONGEST_CHARACTER, STEP);
+	size_t available = take_input(self, LONGEST_CHARACTER, room);
 	int used = available > 0 ? convert(self, from->next, available, into, Min(room, STEP)) : 0;
 
 	from->next += used;

@@ -20,6 +20,7 @@ typedef struct Decoder
 	Stream stream;
 	Stream *from;
 	int encoding;
+	bool pauses; /* it produces nothing past a "?>" until asked again; not for UTF-16 */
 
 	int prepared;   /* the encoding that the rest is for; UTF-8 at first */
 	Oid conversion; /* PostgreSQL's function */

@@ -4,8 +4,6 @@
 #include "prolog/declaration.h"
 #include "source/document.h"
 
-#define UTF8_MARK "\xEF\xBB\xBF"
-
 void
 input_options_read(InputOptions *into, Options *options, bool xml, bool strict_by_default)
 {
@@ -135,36 +133,6 @@ decode_as_marked(Document *self)
 	return encoding;
 }
 
-/*
- * Follows an XML declaration, unless the encoding is `marked` already. Editors re-save a file
- * without updating its declaration, so only a strict reader minds one that the bytes contradict.
- */
-static int
-decode_as_declared(Document *self, const Declaration *declaration, int marked)
-{
-	const char *name = self->text->next + declaration->encoding_at;
-	int size = (int) Min(declaration->encoding_size, NAMEDATALEN);
-	int declared = encoding_by_name(name, size);
-	bool contradicted = marked == PG_UTF8
-							? declared != PG_UTF8
-							: encoding_is_utf16(marked) != encoding_is_utf16(declared);
-
-	if (contradicted && self->options->strict)
-		stream_fail(refusal(self), ERRCODE_INVALID_XML_DOCUMENT,
-					"the document is not in the encoding \"%.*s\" that it declares", size, name)
-			->hint = "Name the right one in the option \"encoding\".";
-	else if (marked == ENCODING_UNKNOWN && declared == ENCODING_UNKNOWN)
-		stream_fail(refusal(self), ERRCODE_FEATURE_NOT_SUPPORTED,
-					"encoding \"%.*s\" is not supported", size, name)
-			->hint = "If another encoding fits, name it in the option \"encoding\".";
-	else if (marked == ENCODING_UNKNOWN && !contradicted)
-	{
-		decode(self, declared);
-		return declared;
-	}
-	return PG_UTF8;
-}
-
 static void
 begin_filter(Document *self, const FilterStart *start)
 {
@@ -179,24 +147,16 @@ static void
 open_xml(Document *self, bool is_text, int marked)
 {
 	const InputOptions *options = self->options;
-	Declaration declaration;
-	int encoding = PG_UTF8;
-
-	declaration_peek(self->text, &declaration);
-
-	bool plain = declaration_is_plain(self->text, &declaration);
+	bool overridden = is_text || self->given_encoding != ENCODING_UNKNOWN;
 
 	/* Files that each have a mark can be joined to files that have none, but not in UTF-16. */
-	self->encoding_fixed =
-		is_text || self->given_encoding != ENCODING_UNKNOWN || encoding_is_utf16(marked);
-	if (!is_text && self->given_encoding == ENCODING_UNKNOWN && declaration.encoding_size > 0 &&
-		(!plain || encoding_is_utf16(marked)))
-		encoding = decode_as_declared(self, &declaration, marked);
-
-	if (!plain || self->always_filter || options->dtd != NULL || options->html_entities ||
-		options->replace_invalid_chars || doctype_may_follow(self->text))
+	self->encoding_fixed = overridden || encoding_is_utf16(marked);
+	if (self->always_filter || options->dtd != NULL || options->html_entities ||
+		options->replace_invalid_chars ||
+		prolog_needs_filter(self->text, !overridden && encoding_is_utf16(marked)))
 		begin_filter(self, &(FilterStart){
-							   .encoding = self->encoding_fixed ? ENCODING_UNKNOWN : encoding,
+							   .encoding_fixed = overridden,
+							   .marked = overridden ? ENCODING_UNKNOWN : marked,
 							   .to_end = self->always_filter,
 							   .text = self->first_offset,
 							   .saved = self->first_offset,
@@ -257,7 +217,7 @@ document_refilter(Document *self, const char *text, size_t size, bool continues,
 	self->replay.finished = !continues;
 	self->rest = self->filtering ? self->unfiltered : self->text;
 	self->text = &self->replay;
-	self->encoding_fixed = start->encoding == ENCODING_UNKNOWN;
+	self->encoding_fixed = start->encoding_fixed;
 	self->always_filter = true;
 	begin_filter(self, start);
 }

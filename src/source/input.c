@@ -12,6 +12,7 @@
 
 #include "miscadmin.h"
 
+#include "prolog/declaration.h"
 #include "source/document.h"
 #include "source/window.h"
 
@@ -280,12 +281,15 @@ rewind_to_filter(Input *input, const Part *part)
 {
 	Document *document = &input->document;
 	uint32 at = input->filter_at;
-	bool continues = !part->ends;
+	const char *text = input->current->window.text + at;
+	bool after_mark = at - part->begin >= strlen(UTF8_MARK) &&
+					  STARTS_WITH(text - strlen(UTF8_MARK), text, UTF8_MARK);
 
 	stored_end_fetch(&document->stored, 0);
-	document_refilter(document, input->current->window.text + at, part->end - at, continues,
+	document_refilter(document, text, part->end - at, !part->ends,
 					  &(FilterStart){
-						  .encoding = part->encoding_fixed ? ENCODING_UNKNOWN : PG_UTF8,
+						  .encoding_fixed = part->encoding_fixed,
+						  .marked = after_mark ? PG_UTF8 : ENCODING_UNKNOWN,
 						  .midway = true,
 						  .to_end = true,
 						  .text = part->offset + (at - part->begin),

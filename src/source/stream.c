@@ -74,11 +74,19 @@ stream_preload(Stream *stream, const char *bytes, size_t size)
 }
 
 Fault *
+fault_create(int sqlstate, const char *message)
+{
+	Fault *fault = palloc(sizeof(Fault));
+
+	*fault = (Fault){.sqlstate = sqlstate, .message = message};
+	return fault;
+}
+
+Fault *
 stream_fail(Stream *stream, int sqlstate, const char *format, ...)
 {
 	int saved_errno = errno;
 	MemoryContext caller = MemoryContextSwitchTo(stream->context);
-	Fault *fault = palloc0(sizeof(Fault));
 	StringInfoData message;
 
 	initStringInfo(&message);
@@ -92,11 +100,8 @@ stream_fail(Stream *stream, int sqlstate, const char *format, ...)
 		needed = appendStringInfoVA(&message, format, arguments);
 		va_end(arguments);
 	}
-	MemoryContextSwitchTo(caller);
-
-	fault->sqlstate = sqlstate;
-	fault->message = message.data;
 	stream->finished = true;
-	stream->fault = fault;
-	return fault;
+	stream->fault = fault_create(sqlstate, message.data);
+	MemoryContextSwitchTo(caller);
+	return stream->fault;
 }

@@ -76,6 +76,9 @@ extern size_t stream_read(Stream *stream, char *into, size_t size);
 /* Makes a copy of `bytes` all that is pending. */
 extern void stream_preload(Stream *stream, const char *bytes, size_t size);
 
+/* A fault in the data, in the current memory context. */
+extern Fault *fault_create(int sqlstate, const char *message);
+
 /* Finishes the stream with a fault in the data. */
 extern Fault *stream_fail(Stream *stream, int sqlstate, const char *format, ...)
 	pg_attribute_printf(3, 4);
