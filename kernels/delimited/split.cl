@@ -1,0 +1,438 @@
+/*
+ * Cells from delimited text.
+ *
+ *   split_transitions   per chunk: its effect on the lexer's state, which a scan composes
+ *   split_mark          per chunk: bitmaps of separators and line ends, bad bytes, a count of rows
+ *   split_list          per chunk: where its rows end
+ *   split_cells         per row: its cells, with unescaped values at the same offsets in `scratch`
+ *   split_compact       per row: closes the gaps that comments and empty rows leave
+ *
+ * Text with neither quotes nor escapes has no state, and needs no transitions.
+ */
+#include "kernels/delimited/field.h"
+#include "kernels/delimited/lexer.h"
+#include "kernels/lib/scan_types.h"
+
+/* Quoted text read from a wrong state nearly always finds the right one within this many bytes. */
+#define SETTLING_SIZE 512
+
+#define EVERY_STATE_TO(state) (0x1111u * (state))
+
+/* The last segment that starts at or before a chunk, or else an offset. */
+INLINE u32
+find_segment(GLOBAL const Segment *segments, u32 count, bool by_chunk, u32 value)
+{
+	u32 low = 0;
+
+	for (; count > 1; count -= count / 2)
+	{
+		GLOBAL const Segment *middle = segments + low + count / 2;
+
+		low += (by_chunk ? middle->first_chunk : middle->begin) <= value ? count / 2 : 0;
+	}
+	return low;
+}
+
+typedef struct Chunk
+{
+	u32 owner;
+	Segment segment;
+	u32 begin; /* in the segment */
+	u32 end;
+} Chunk;
+
+INLINE Chunk
+chunk_at(u32 item, GLOBAL const Segment *segments, u32 segment_count, u32 chunk_size)
+{
+	Chunk chunk;
+
+	chunk.owner = find_segment(segments, segment_count, true, item);
+	chunk.segment = segments[chunk.owner];
+	chunk.begin = (item - chunk.segment.first_chunk) * chunk_size;
+	chunk.end = MIN(chunk.begin + chunk_size, chunk.segment.size);
+	return chunk;
+}
+
+/* Whether a document ends in this chunk, on a row that has no line end. */
+INLINE bool
+ends_unterminated(const Chunk *chunk, u64 last_ends)
+{
+	return chunk->end == chunk->segment.size && (chunk->segment.flags & SEGMENT_ENDS) &&
+		   !(last_ends >> ((chunk->end - 1) % 64) & 1);
+}
+
+/* Carries a transition over [at, end). */
+FUNCTION u32
+follow_states(const Lexer *lexer, u32 at, u32 end, u32 transition)
+{
+	for (; at < end; at += 64)
+	{
+		u32 known = 0; /* the states that `effect` has been worked out for */
+		u32 effect = 0;
+		u32 after = 0;
+		Marks classes;
+
+		classify_block(lexer, at, &classes);
+		for (u32 start = 0; start < LEX_STATES; start++)
+		{
+			u32 state = TRANSITION_APPLY(transition, start);
+
+			if (!(known >> state & 1))
+			{
+				Marks marks = classes;
+
+				effect |= resolve_block(lexer, at, &marks, state) << (4 * state);
+				known |= 1u << state;
+			}
+			after |= TRANSITION_APPLY(effect, state) << (4 * start);
+		}
+		transition = after;
+	}
+	return transition;
+}
+
+ITEM_KERNEL void
+split_transitions(u32 item, GLOBAL const u8 *text, GLOBAL const u8 *texts,
+				  GLOBAL const Segment *segments, GLOBAL u32 *states, Dialect dialect,
+				  u32 segment_count, u32 chunk_size)
+{
+	Chunk chunk = chunk_at(item, segments, segment_count, chunk_size);
+	Lexer lexer = lexer_make(text, texts, chunk.segment, dialect);
+	u32 possible = (dialect.quoting == QUOTING_QUOTES ? LEX_QUOTED << (4 * LEX_QUOTED) : 0) |
+				   LEX_ESCAPED << (4 * LEX_ESCAPED) |
+				   (dialect.comment_size > 0 ? LEX_COMMENT << (4 * LEX_COMMENT) : 0);
+	u32 transition = 0;
+
+	/* Nothing depends on the last chunk of a segment. */
+	if (chunk.end < chunk.segment.size)
+	{
+		bool is_settled = false;
+
+		if (chunk_size > SETTLING_SIZE)
+		{
+			transition = follow_states(&lexer, chunk.end - SETTLING_SIZE, chunk.end, possible);
+			is_settled = transition == EVERY_STATE_TO(TRANSITION_APPLY(transition, 0));
+		}
+		if (chunk.begin == 0)
+			possible = EVERY_STATE_TO(line_start_state(&lexer, 0));
+		if (!is_settled)
+			transition = follow_states(&lexer, chunk.begin, chunk.end, possible);
+	}
+	states[item] = transition;
+}
+
+/* The first NUL or byte that is not UTF-8, or NONE. */
+FUNCTION u32
+find_bad_byte(GLOBAL const u8 *text, u32 size, u32 at, u64 suspect)
+{
+	Block block;
+
+	block_load(&block, text + at);
+
+	u64 zeros = suspect & ~block_high(&block);
+	u32 bad = utf8_check_block(text, at, suspect & ~zeros, 0, size);
+
+	return zeros ? MIN(bad, at + CTZ64(zeros)) : bad;
+}
+
+/* Whether the line at `at` is just \. */
+INLINE bool
+is_end_marker(const Lexer *lexer, u32 at)
+{
+	GLOBAL const u8 *line = lexer->text + at;
+	u32 left = lexer->size - at;
+
+	if (left < 2 || line[0] != '\\' || line[1] != '.')
+		return false;
+	if (left == 2)
+		return lexer->flags & SEGMENT_ENDS;
+	if (line[2] == '\r')
+		return (lexer->flags & SEGMENT_CR_ENDS_LINES) || (left > 3 && line[3] == '\n');
+	return line[2] == '\n';
+}
+
+INLINE u32
+find_end_marker(const Lexer *lexer, u32 at, u64 ends)
+{
+	if (at == 0 && is_end_marker(lexer, 0))
+		return 0;
+	for (; ends; ends &= ends - 1)
+		if (is_end_marker(lexer, at + CTZ64(ends) + 1))
+			return at + CTZ64(ends) + 1;
+	return NONE;
+}
+
+ITEM_KERNEL void
+split_mark(u32 item, GLOBAL const u8 *text, GLOBAL const u8 *texts, GLOBAL const Segment *segments,
+		   GLOBAL const u32 *states, GLOBAL u64 *separators, GLOBAL u64 *ends,
+		   GLOBAL u64 *irregular, GLOBAL u32 *row_counts, GLOBAL u32 *found, Dialect dialect,
+		   u32 segment_count, u32 chunk_size)
+{
+	Chunk chunk = chunk_at(item, segments, segment_count, chunk_size);
+	Lexer lexer = lexer_make(text, texts, chunk.segment, dialect);
+	u32 state = dialect.quoting == QUOTING_NONE ? LEX_OUTSIDE
+				: chunk.begin == 0              ? line_start_state(&lexer, 0)
+												: TRANSITION_APPLY(states[item], 0);
+	u32 fault = NONE;
+	u32 marker = NONE;
+	u32 rows = 0;
+	u32 other_lines = 0;
+	Marks marks;
+
+	marks.ends = 0;
+	for (u32 at = chunk.begin; at < chunk.end; at += 64)
+	{
+		u32 word = chunk.segment.first_word + at / 64;
+
+		classify_block(&lexer, at, &marks);
+		if (dialect.quoting != QUOTING_NONE)
+		{
+			state = resolve_block(&lexer, at, &marks, state);
+			irregular[word] = marks.irregular;
+			if (dialect.quoting == QUOTING_BACKSLASHES && marker == NONE)
+				marker = find_end_marker(&lexer, at, marks.ends);
+		}
+		separators[word] = marks.separators;
+		ends[word] = marks.ends;
+		rows += POPCOUNT64(marks.ends);
+		if (marks.breaks != marks.ends)
+			other_lines += POPCOUNT64(marks.breaks & ~marks.ends);
+		if (marks.suspect && fault == NONE)
+			fault = find_bad_byte(lexer.text, lexer.size, at, marks.suspect);
+	}
+	if ((lexer.flags & SEGMENT_COUNTS_LINES) && rows + other_lines > 0)
+		ATOMIC_ADD(found + FOUND_LINES, rows + other_lines);
+	if (ends_unterminated(&chunk, marks.ends))
+	{
+		rows++;
+		if (is_in_quotes(&lexer, state))
+			fault = MIN(fault, lexer.size - 1);
+	}
+	if (fault != NONE)
+		ATOMIC_MAX(found + FOUND_FAULT(chunk.owner), ~fault);
+	if (marker != NONE)
+		ATOMIC_MAX(found + FOUND_END_MARKER(chunk.owner), ~marker);
+	row_counts[item] = rows;
+}
+
+/* limits[row] is the window offset after the row and its line end. */
+ITEM_KERNEL void
+split_list(u32 item, GLOBAL const Segment *segments, GLOBAL const u64 *ends,
+		   GLOBAL const u32 *first_rows, GLOBAL u32 *limits, u32 segment_count, u32 chunk_size)
+{
+	Chunk chunk = chunk_at(item, segments, segment_count, chunk_size);
+	u32 row = first_rows[item];
+	u32 stop = first_rows[item + 1];
+
+	for (u32 at = chunk.begin; at < chunk.end && row < stop; at += 64)
+		for (u64 bits = ends[chunk.segment.first_word + at / 64]; bits && row < stop;
+			 bits &= bits - 1)
+			limits[row++] = chunk.segment.begin + at + CTZ64(bits) + 1;
+	if (row < stop)
+		limits[row] = chunk.segment.begin + chunk.end;
+}
+
+/* A row being cut into cells. Offsets count from the start of its segment. */
+typedef struct Row
+{
+	Lexer lexer;
+	Segment segment;
+	GLOBAL const u8 *null_text;
+	GLOBAL const u64 *separators;
+	GLOBAL const u64 *irregular;
+	GLOBAL const u32 *map;
+	GLOBAL u8 *scratch;
+	GLOBAL Cell *cells;
+	u32 begin;
+	u32 end;
+	bool looks_quoted;
+} Row;
+
+INLINE bool
+is_separator(const Row *row, u32 at, u8 c)
+{
+	return row->lexer.text[at] == c && (row->separators[at / 64] >> (at % 64) & 1);
+}
+
+INLINE void
+drop_line_end(Row *row)
+{
+	if (is_separator(row, row->end - 1, '\n'))
+		row->end--;
+	if (row->end > row->begin && is_separator(row, row->end - 1, '\r'))
+		row->end--;
+}
+
+INLINE void
+fill_cells(const Row *row, u32 size)
+{
+	Cell cell = {row->segment.begin + row->begin, size};
+
+	for (u32 i = 0; i < row->lexer.dialect.columns; i++)
+		row->cells[i] = cell;
+}
+
+INLINE Cell
+make_cell(Row *row, u32 from, u32 size, bool is_irregular, u32 quoting)
+{
+	GLOBAL const u8 *field = row->lexer.text + from;
+	Dialect dialect = row->lexer.dialect;
+	Cell cell = {row->segment.begin + from, size};
+
+	if (UNLIKELY(size == dialect.null_size) && same_bytes(field, row->null_text, size))
+		cell.size = CELL_NULL;
+	else if (is_irregular)
+	{
+		Decoded value = decode_field(field, size, row->scratch + cell.offset, dialect);
+
+		cell.size = value.fault == FIELD_GOOD        ? value.length | CELL_IN_SCRATCH
+					: quoting == QUOTING_BACKSLASHES ? CELL_BAD_VALUE
+													 : CELL_BAD_ROW;
+	}
+	else if (quoting == QUOTING_QUOTES)
+	{
+		u32 quotes = (size >= 2) & (field[0] == dialect.quote);
+
+		cell.offset += quotes;
+		cell.size -= 2 * quotes;
+	}
+	else if (quoting == QUOTING_NONE && UNLIKELY(field[0] == '"'))
+		row->looks_quoted |= size >= 2 && field[size - 1] == '"';
+	return cell;
+}
+
+/* Returns false for a bad row. `quoting` is a constant, so each dialect gets its own loop. */
+INLINE bool
+cut_row(Row *row, u32 quoting)
+{
+	u32 end = row->end;
+	u32 from = row->begin;
+	u32 block = from / 64 * 64;
+	u64 bits = row->separators[block / 64] & ~low_bits(from % 64);
+	u32 irregular = quoting == QUOTING_NONE ? end : next_bit(row->irregular, from, end);
+
+	for (u32 field = 0;; field++)
+	{
+		while (!bits && (block += 64) < end)
+			bits = row->separators[block / 64];
+
+		u32 stop = bits ? block + CTZ64(bits) : end;
+
+		stop = MIN(stop, end);
+		bits &= bits - 1;
+		if (LIKELY(field < row->segment.fields))
+		{
+			bool is_irregular = quoting != QUOTING_NONE && irregular < stop;
+			u32 column = row->map[field];
+
+			/* Broken quoting spoils the row even in a field that nobody wants. */
+			if (column != NONE || is_irregular)
+			{
+				Cell cell = make_cell(row, from, stop - from, is_irregular, quoting);
+
+				if (is_irregular && cell.size == CELL_BAD_ROW)
+					return false;
+				if (column != NONE)
+					row->cells[column] = cell;
+			}
+			if (is_irregular)
+				irregular = next_bit(row->irregular, stop, end);
+		}
+		else if (!is_spare_field(row->lexer.text + from, stop - from, row->lexer.dialect))
+			return false;
+		if (stop == end)
+			return field + 1 >= row->segment.fields;
+		from = stop + 1;
+	}
+}
+
+/* Returns false if the row is dropped. */
+INLINE bool
+read_row(Row *row, GLOBAL u32 *counts)
+{
+	Dialect dialect = row->lexer.dialect;
+	GLOBAL const u8 *line = row->lexer.text + row->begin;
+	bool is_empty =
+		row->segment.fields > 1 && is_empty_line(line, row->end - row->begin, row->lexer.delimiter);
+
+	if (starts_comment(&row->lexer, row->begin))
+		return false;
+	if (is_empty && !dialect.keeps_empty_rows)
+	{
+		ATOMIC_ADD(counts + COUNT_EMPTY, 1);
+		return false;
+	}
+	if (row->segment.flags & SEGMENT_LACKS_COLUMNS)
+		fill_cells(row, CELL_MISSING);
+	if (is_empty && dialect.quoting != QUOTING_BACKSLASHES)
+	{
+		Cell cell = {row->segment.begin + row->begin, dialect.null_size == 0 ? CELL_NULL : 0};
+
+		for (u32 field = 0; field < row->segment.fields; field++)
+			if (row->map[field] != NONE)
+				row->cells[row->map[field]] = cell;
+	}
+	else if (!(dialect.quoting == QUOTING_NONE     ? cut_row(row, QUOTING_NONE)
+			   : dialect.quoting == QUOTING_QUOTES ? cut_row(row, QUOTING_QUOTES)
+												   : cut_row(row, QUOTING_BACKSLASHES)))
+		fill_cells(row, CELL_BAD_ROW);
+	return true;
+}
+
+ITEM_KERNEL void
+split_cells(u32 item, GLOBAL const u8 *text, GLOBAL const u8 *texts, GLOBAL const Segment *segments,
+			GLOBAL const u32 *maps, GLOBAL const u64 *separators, GLOBAL const u64 *irregular,
+			GLOBAL const u32 *limits, GLOBAL const u32 *found, GLOBAL u8 *scratch,
+			GLOBAL Cell *cells, GLOBAL RowSpan *spans, GLOBAL u32 *kept, GLOBAL u32 *counts,
+			Dialect dialect, u32 segment_count, u32 first_row, u32 rows, u32 wants_quote_hint)
+{
+	u32 number = first_row + item;
+	u32 limit = limits[number];
+	u32 owner = find_segment(segments, segment_count, false, limit - 1);
+	Row row;
+
+	row.segment = segments[owner];
+	row.lexer = lexer_make(text, texts, row.segment, dialect);
+	row.null_text = texts;
+	row.separators = separators + row.segment.first_word;
+	row.irregular = irregular + row.segment.first_word;
+	row.map = maps + row.segment.map;
+	row.scratch = scratch;
+	row.cells = cells + (size_t) item * dialect.columns;
+	row.begin = MAX(number > 0 ? limits[number - 1] : 0, row.segment.begin) - row.segment.begin;
+	row.end = limit - row.segment.begin;
+	row.looks_quoted = false;
+	drop_line_end(&row);
+
+	RowSpan span = {row.segment.begin + row.begin, row.segment.begin + row.end};
+	bool is_kept = row.begin < ~found[FOUND_END_MARKER(owner)];
+
+	if (is_kept && (~found[FOUND_FAULT(owner)] < limit - row.segment.begin ||
+					row.end - row.begin > dialect.max_record))
+		ATOMIC_MAX(counts + COUNT_FATAL_ROW, ~item);
+	else if (is_kept)
+		is_kept = read_row(&row, counts);
+	if (!is_kept)
+		ATOMIC_ADD(counts + COUNT_DROPPED, 1);
+	if (row.looks_quoted && wants_quote_hint)
+		ATOMIC_OR(counts + COUNT_LOOKS_QUOTED, 1);
+	if (item == rows - 1)
+		counts[COUNT_END] = limit;
+	spans[item] = span;
+	kept[item] = is_kept;
+}
+
+/* `places` is the scan of split_cells' `kept`. */
+ITEM_KERNEL void
+split_compact(u32 item, GLOBAL const u32 *places, GLOBAL const Cell *cells,
+			  GLOBAL const RowSpan *spans, GLOBAL Cell *kept_cells, GLOBAL RowSpan *kept_spans,
+			  u32 columns)
+{
+	u32 place = places[item];
+
+	if (places[item + 1] == place)
+		return;
+	kept_spans[place] = spans[item];
+	for (u32 i = 0; i < columns; i++)
+		kept_cells[(size_t) place * columns + i] = cells[(size_t) item * columns + i];
+}
