@@ -88,4 +88,15 @@ RETURNS text[] AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE CO
 COMMENT ON FUNCTION gpu_html_text_many(text[], jsonb) IS
     'the visible text of each HTML document in an array';
 
+CREATE FUNCTION gpu_replace(doc text, search text[], replacement text[], options jsonb DEFAULT '{}')
+RETURNS text AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE COST 100;
+COMMENT ON FUNCTION gpu_replace(text, text[], text[], jsonb) IS
+    'a text with many keywords replaced in one pass, leftmost and then longest';
+
+CREATE FUNCTION gpu_replace_many(
+    docs text[], search text[], replacement text[], options jsonb DEFAULT '{}')
+RETURNS text[] AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE COST 1000;
+COMMENT ON FUNCTION gpu_replace_many(text[], text[], text[], jsonb) IS
+    'each text in an array with many keywords replaced in one pass, leftmost and then longest';
+
 -- Diagonal computations

@@ -149,7 +149,7 @@ def outside_templates(stream):
 
 
 def layout(stream):
-    """The text of a stream of tokens, by the rules of docs/html.md."""
+    """The text of a stream of tokens, by the rules of docs/text.md."""
     out, owed, pres = [""], "", 0
     for kind, value, *_ in outside_templates(stream):
         if kind in ("start", "end"):

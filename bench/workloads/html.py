@@ -1,4 +1,4 @@
-"""H1: the text of stored HTML."""
+"""H1 and H2: the text of stored HTML, and replacing keywords in it."""
 
 from bench import data
 from bench.contenders import Sql
@@ -32,3 +32,33 @@ def posts(bench: Bench) -> None:
         unit="posts",
         same_answer=False,
     )
+
+
+@target("H2")
+def replacing(bench: Bench) -> None:
+    whole = data.table(bench, "posts")
+    part = data.table(bench, "posts", bench.sampled(whole.rows))
+    keywords = data.keywords(bench, 100)
+    search = data.literal("{" + ",".join(keywords) + "}")
+    nested = "body"
+    for keyword in keywords:
+        nested = f"replace({nested}, {data.literal(keyword)}, '#')"
+    for options in ["{}", '{"html": true}']:
+        call = f"gpu_replace_many(docs, {search}, array_fill('#'::text, '{{100}}'), '{options}')"
+        bench.compare(
+            f"gpu_replace_many of 100 keywords in posts, options {options}",
+            Sql(
+                "gpuxml",
+                f"SELECT cardinality({call})",
+                arguments=f"SELECT array_agg(body) AS docs FROM {whole.name}",
+                amount=whole.rows,
+            ),
+            Sql(
+                "nested replace",
+                f"SELECT sum(octet_length({nested})) FROM (SELECT unnest(docs) AS body) t",
+                arguments=f"SELECT array_agg(body) AS docs FROM {part.name}",
+                amount=part.rows,
+            ),
+            unit="posts",
+            same_answer=False,
+        )

@@ -65,14 +65,16 @@ static bool
 needs_respelling(MatchOptions options)
 {
 	return GetDatabaseEncoding() != PG_UTF8 &&
-		   (options.ignore_case || options.whole_word || pg_database_encoding_max_length() > 1);
+		   (options.ignore_case || options.whole_word || options.needs_utf8 ||
+			pg_database_encoding_max_length() > 1);
 }
 
 static bool
 has_set_for(const Matcher *matcher, MatchOptions options)
 {
 	return matcher->set != NULL && matcher->options.ignore_case == options.ignore_case &&
-		   matcher->options.whole_word == options.whole_word;
+		   matcher->options.whole_word == options.whole_word &&
+		   matcher->options.needs_utf8 == options.needs_utf8;
 }
 
 static bool
@@ -116,8 +118,8 @@ matcher_set_keywords(Matcher *matcher, Datum keywords, MatchOptions options)
 }
 
 /* Not get_fn_expr_arg_stable(): PL/pgSQL keeps fn_extra while its variables change. */
-static bool
-is_fixed(const FmgrInfo *function, int argument)
+bool
+argument_is_fixed(const FmgrInfo *function, int argument)
 {
 	const FuncExpr *call = (const FuncExpr *) function->fn_expr;
 
@@ -134,7 +136,7 @@ matcher_for_call(FunctionCallInfo fcinfo, int argument, MatchOptions options)
 
 	Matcher *matcher = function->fn_extra;
 
-	if (has_set_for(matcher, options) && is_fixed(function, argument))
+	if (has_set_for(matcher, options) && argument_is_fixed(function, argument))
 		matcher->options = options;
 	else
 		matcher_set_keywords(matcher, PG_GETARG_DATUM(argument), options);

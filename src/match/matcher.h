@@ -22,7 +22,8 @@ typedef struct MatchOptions
 	bool ignore_case;
 	bool whole_word;
 	bool html;
-	bool all; /* "match": "all" */
+	bool all;        /* "match": "all" */
+	bool needs_utf8; /* respell even where the search itself would not need it */
 } MatchOptions;
 
 typedef struct Matcher
@@ -52,6 +53,9 @@ extern Matcher *matcher_create(MemoryContext parent);
 
 /* Cheap if they are the keywords that it has. Follow it with matcher_choose_device(). */
 extern void matcher_set_keywords(Matcher *matcher, Datum keywords, MatchOptions options);
+
+/* Whether an argument is the same in every call. */
+extern bool argument_is_fixed(const FmgrInfo *function, int argument);
 
 /* The matcher that a function keeps in fn_extra, with the keywords in one of its arguments. */
 extern Matcher *matcher_for_call(FunctionCallInfo fcinfo, int argument, MatchOptions options);
