@@ -4,7 +4,7 @@
 
 CREATE FUNCTION gpuxml_devices(
     OUT name text, OUT type text, OUT driver text, OUT memory bigint, OUT auto boolean,
-    OUT note text)
+    OUT held bigint, OUT note text)
 RETURNS SETOF record AS 'MODULE_PATHNAME' LANGUAGE C VOLATILE PARALLEL RESTRICTED ROWS 3;
 COMMENT ON FUNCTION gpuxml_devices() IS
     'every device, and whether gpuxml.device = auto picks it for large inputs';

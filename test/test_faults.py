@@ -4,9 +4,9 @@ import itertools
 
 import psycopg
 import pytest
-from driver.statements import SETUP, statements
+from driver.statements import STATEMENTS, setup
 
-STATEMENTS = statements(20)
+SETUP = setup(20)
 CLEAN = (psycopg.errors.OutOfMemory, psycopg.errors.SystemError)
 MEGABYTE = 1 << 20
 
@@ -117,6 +117,7 @@ def test_each_call_of_a_new_backend(server):
     failed = set()
     for position in itertools.count(1):
         with server.watched("gpu") as db:
+            db.execute(SETUP)
             server.control.calls_to_go = position
             try:
                 db.execute(statement)
@@ -169,15 +170,17 @@ def test_full_device(server):
 @pytest.mark.parametrize("limit", ["setting", "device"])
 def test_buffers_stay_within_the_limits(server, limit):
     start(server, "gpu")
-    with server.watched("gpu") as db:
-        db.execute(SETUP)
+    with server.watched("gpu") as db, server.connect("host") as host:
+        db.execute(setup(30000))
+        host.execute(setup(30000))
         if limit == "setting":
             db.execute("SET gpuxml.max_device_memory = '4MB'")
         else:
             server.control.max_allocation = MEGABYTE
-        for name, statement in statements(30000).items():
+        for name, statement in STATEMENTS.items():
+            expected = host.execute(statement).fetchall()
             try:
-                assert db.execute(statement).fetchall() == on_host(server, statement)
+                assert db.execute(statement).fetchall() == expected
             except psycopg.errors.ProgramLimitExceeded:
                 assert name in ("sort", "tridiagonal"), "input that can be cut up was refused"
     if limit == "setting":

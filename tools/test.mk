@@ -1,9 +1,26 @@
 # Targets that run against a throwaway cluster. docs/testing.md describes them.
 
-.PHONY: test
+.PHONY: test test-oclgrind test-majors test-package stress
 test:
 	@tools/install-packages test
 	@test/run $(SUITES)
+
+test-oclgrind:
+	@tools/install-packages test oclgrind
+	@SERVER_WRAPPER='oclgrind --data-races --check-api --max-errors 20' \
+		test/with-cluster /usr/bin/python3 -m pytest -q --tb=short test/under_oclgrind.py
+
+test-majors:
+	@tools/install-packages test
+	@test/majors $(MAJORS)
+
+test-package:
+	@tools/install-packages test
+	@test/package
+
+stress:
+	@tools/install-packages test
+	@test/with-cluster /usr/bin/python3 test/stress.py $(STRESS)
 
 build/shim.so: test/driver/shim.c
 	@mkdir -p $(@D)

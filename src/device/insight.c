@@ -56,8 +56,9 @@ gpuxml_devices(PG_FUNCTION_ARGS)
 					  CStringGetTextDatum(device->driver),
 					  Int64GetDatum((int64) device->memory),
 					  BoolGetDatum(device == device_for_large_inputs()),
+					  Int64GetDatum((int64) device->held_bytes),
 					  CStringGetTextDatum(note != NULL ? note : "")};
-	bool nulls[lengthof(values)] = {[3] = device->type == DEVICE_HOST, [5] = note == NULL};
+	bool nulls[lengthof(values)] = {[3] = device->type == DEVICE_HOST, [6] = note == NULL};
 
 	SRF_RETURN_NEXT(call, result_row(fcinfo, values, nulls));
 }

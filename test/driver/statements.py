@@ -1,52 +1,58 @@
-"""A statement for each family of kernels, on `n` generated rows. Each gives the same on any device."""
+"""A statement for each family of kernels. Each gives the same rows on any device."""
 
 import re
 from pathlib import Path
 
-ROOT = Path(__file__).parents[2]
-SCRIPT = (ROOT / "sql/gpuxml--0.1.0.sql").read_text()
 COLUMNS = "id int, total numeric, placed timestamp, ratio float8, note text"
-SETUP = f"CREATE TEMP TABLE loaded ({COLUMNS})"
 
 
-def statements(n):
-    series = f"FROM generate_series(1, {n}) i"
+def setup(n, kind="TEMP"):
+    """Creates the tables that the statements use: `inputs`, of n records each, and `loaded`."""
     values = "i, i * 1.25, i % 28 + 1, i / 8.0, repeat('word ', i % 9)"
     row = (
         '<r id="%s"><total>%s</total><!-- > --><placed>2024-01-%s 10:00:00</placed>'
         "<ratio>%s</ratio><note>%s&amp; <![CDATA[é]]></note></r>"
     )
-    xml = f"(SELECT '<a>' || string_agg(format('{row}', {values}), '') || '</a>' {series})"
     line = '%s,%s,2024-01-%s 10:00:00,%s,"%s""é"'
-    csv = f"(SELECT string_agg(format('{line}', {values}), E'\\n') {series})"
-    tsv = f"translate({csv}, ',', E'\\t')"
-    html = "'<p>Cat &amp; <b>' || md5(i::text) || '</b></p><!-- dog -->'"
-    texts = f"ARRAY(SELECT {html} {series})"
-    numbers = f"ARRAY(SELECT hashint4(i) {series})"
-    grammar = "E'S -> S S | ''('' S '')'' | ''x'''"
-    sentences = f"ARRAY(SELECT repeat('( ', i % 3) || 'x x )' {series})"
-    ones = f"array_fill(1::float8, ARRAY[{n}])"
-    every = {
-        "xml_rows": f"SELECT * FROM gpu_xml_rows({xml}, '/a/r') t({COLUMNS})",
-        "xml_check": f"SELECT * FROM gpu_xml_check({xml})",
-        "xml_load": f"SELECT rows_loaded FROM gpu_xml_load('loaded', {xml}, '/a/r')",
-        "csv_rows": f"SELECT * FROM gpu_csv_rows({csv}) t({COLUMNS})",
-        "tsv_load": f"SELECT rows_loaded FROM gpu_tsv_load('loaded', {tsv})",
-        "matrix": f"SELECT gpu_contains_matrix('{{cat,ab,00}}', {texts})",
-        "hits": f"SELECT * FROM gpu_keyword_hits('{{cat,ab,00}}', {texts})",
-        "html_text": f"SELECT gpu_html_text_many({texts})",
-        "replace": f"SELECT gpu_replace_many({texts}, '{{Cat,a}}', '{{lion,\"\"}}')",
-        "edit_distance": f"SELECT gpu_edit_distance_many('<p>Dog', {texts})",
-        "align": f"SELECT * FROM gpu_align('Cat & dog', {texts})",
-        "cyk": f"SELECT gpu_cyk({grammar}, {sentences})",
-        "sort": f"SELECT gpu_sort({numbers})",
-        "tridiagonal": f"SELECT round(x::numeric, 6) FROM unnest(gpu_tridiagonal({ones}, "
-        f"array_fill(4::float8, ARRAY[{n}]), {ones}, {ones})) x",
-    }
-    return {
-        name: statement
-        for name, statement in every.items()
-        if all(f"FUNCTION {f}" in SCRIPT for f in re.findall(r"gpu_\w+\(", statement))
-        and (name[:3] != "xml" or (ROOT / "src/xml").is_dir())
-        and (name[:3] not in ("csv", "tsv") or (ROOT / "src/delimited").is_dir())
-    }
+    return f"""
+        CREATE {kind} TABLE loaded ({COLUMNS});
+        CREATE {kind} TABLE inputs AS SELECT
+            '<a>' || string_agg(format('{row}', {values}), '') || '</a>' AS xml,
+            string_agg(format('{line}', {values}), E'\\n') AS csv,
+            string_agg(translate(format('{line}', {values}), ',', E'\\t'), E'\\n') AS tsv,
+            array_agg('<p>Cat &amp; <b>' || md5(i::text) || '</b></p><!-- dog -->') AS texts,
+            array_agg(hashint4(i)) AS numbers,
+            array_agg(repeat('( ', i % 3) || 'x x )') AS sentences,
+            array_agg(1::float8) AS ones,
+            array_agg(4::float8) AS fours
+        FROM generate_series(1, {n}) i"""
+
+
+GRAMMAR = "E'S -> S S | ''('' S '')'' | ''x'''"
+TEMPLATES = {
+    "xml_rows": f"SELECT * FROM gpu_xml_rows($xml, '/a/r') t({COLUMNS})",
+    "xml_check": "SELECT * FROM gpu_xml_check($xml)",
+    "xml_load": "SELECT rows_loaded FROM gpu_xml_load('loaded', $xml, '/a/r')",
+    "csv_rows": f"SELECT * FROM gpu_csv_rows($csv) t({COLUMNS})",
+    "tsv_load": "SELECT rows_loaded FROM gpu_tsv_load('loaded', $tsv)",
+    "matrix": "SELECT gpu_contains_matrix('{cat,ab,00}', $texts)",
+    "hits": "SELECT * FROM gpu_keyword_hits('{cat,ab,00}', $texts)",
+    "html_text": "SELECT gpu_html_text_many($texts)",
+    "replace": "SELECT gpu_replace_many($texts, '{Cat,a}', '{lion,\"\"}')",
+    "edit_distance": "SELECT gpu_edit_distance_many('<p>Dog', $texts)",
+    "align": "SELECT * FROM gpu_align('Cat & dog', $texts)",
+    "cyk": f"SELECT gpu_cyk({GRAMMAR}, $sentences)",
+    "sort": "SELECT gpu_sort($numbers)",
+    "tridiagonal": "SELECT round(x::numeric, 6) "
+    "FROM unnest(gpu_tridiagonal($ones, $fours, $ones, $ones)) x",
+}
+
+ROOT = Path(__file__).parents[2]
+SCRIPT = (ROOT / "sql/gpuxml--0.1.0.sql").read_text()
+STATEMENTS = {
+    name: re.sub(r"\$(\w+)", r"(SELECT \1 FROM inputs)", template)
+    for name, template in TEMPLATES.items()
+    if all(f"FUNCTION {f}" in SCRIPT for f in re.findall(r"gpu_\w+\(", template))
+    and (name[:3] != "xml" or (ROOT / "src/xml").is_dir())
+    and (name[:3] not in ("csv", "tsv") or (ROOT / "src/delimited").is_dir())
+}

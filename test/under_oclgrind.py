@@ -1,0 +1,41 @@
+"""Every kernel, in both its forms, on Oclgrind's simulator. `make test-oclgrind` runs this."""
+
+import os
+import re
+from pathlib import Path
+
+import pytest
+from conftest import ROOT, connect
+from driver.statements import STATEMENTS, setup
+
+# Oclgrind reports on the server's standard error, and goes on.
+LOG = Path(os.environ["PGHOST"]) / "log"
+SERVER_LINE = re.compile(r"\d{4}-\d\d-\d\d ")
+
+launched = set()
+
+
+@pytest.mark.parametrize("shape", ["cpu", "shape"])
+@pytest.mark.parametrize("name", STATEMENTS)
+def test_statement(name, shape):
+    start = LOG.stat().st_size
+    with connect(shape) as db:
+        db.add_notice_handler(
+            lambda notice: launched.update(re.findall(r" ms +\d+  (\w+)", notice.message_primary))
+        )
+        db.execute(setup(40))
+        db.execute("SET gpuxml.device = host")
+        expected = db.execute(STATEMENTS[name]).fetchall()
+        db.execute("SET gpuxml.device = oclgrind; SET gpuxml.profile = on")
+        for batch_size in (0, 1500):
+            db.execute(f"SET gpuxml.batch_size = {batch_size}")
+            assert db.execute(STATEMENTS[name]).fetchall() == expected
+
+    lines = LOG.read_bytes()[start:].decode(errors="replace").splitlines()
+    report = "\n".join(line for line in lines if not SERVER_LINE.match(line))
+    assert not report.strip(), report
+
+
+def test_every_kernel_ran():
+    headers = "".join(path.read_text() for path in ROOT.glob("build/launch/*/*.h"))
+    assert set(re.findall(r"extern Kernel kernel_(\w+)", headers)) - launched == set()
