@@ -5,7 +5,6 @@ REGRESS = $(sort $(basename $(notdir $(wildcard expected/*.out))))
 REGRESS_OPTS = --load-extension=gpuxml --encoding=UTF8 --no-locale
 
 PG_CONFIG ?= pg_config
-PYTHON ?= python3
 
 # Every .cl file is one OpenCL program, and also one object of the host device.
 PROGRAMS = $(wildcard kernels/*/*.cl)
@@ -29,6 +28,9 @@ else
 all install installcheck:
 	$(error $(PG_CONFIG) names no PostgreSQL to build for; tools/install-packages installs one)
 endif
+
+# PGXS sets this to what PostgreSQL was built with, which may be nothing.
+PYTHON = python3
 include $(wildcard tools/*.mk)
 
 build/launch/%.c build/launch/%.h: kernels/%.cl tools/embed_kernels.py | $(GENERATED)

@@ -3,7 +3,7 @@
 RUFF_VERSION = 0.17.8
 MYPY_VERSION = 2.5.0
 
-FILES = $(wildcard $(shell git ls-files -co --exclude-standard))
+FILES = $(wildcard $(shell git ls-files -co --exclude-standard 2>/dev/null))
 LINT_SHELL = $(shell grep -lE '^.(!.*bash| shellcheck shell)' /dev/null $(FILES))
 LINT_FORMAT = $(filter %.c %.cpp %.h %.cl,$(FILES))
 LINT_PYTHON = $(filter %.py,$(FILES))

@@ -99,16 +99,20 @@ POPCOUNT64(u64 x)
 
 #endif
 
-/* CLZ64 and CTZ64 need a nonzero argument. */
 #if GPU_SHAPE
 #define LANE ((u32) get_local_id(0))
 #define LANES ((u32) get_local_size(0))
 #define BARRIER() barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
-#define CTZ64(x) (63 - CLZ64((x) & (0 - (x))))
 #else
 #define LANE 0u
 #define LANES 1u
 #define BARRIER() ((void) 0)
+#endif
+
+/* CLZ64 and CTZ64 need a nonzero argument. Drivers that compile to SPIR may lack the builtin. */
+#if GPU_SHAPE || defined(__SPIR__)
+#define CTZ64(x) (63 - CLZ64((x) & (0 - (x))))
+#else
 #define CTZ64(x) ((u32) __builtin_ctzl(x))
 #endif
 
