@@ -8,6 +8,7 @@
 
 #if PG_VERSION_NUM < 150000
 #define MarkGUCPrefixReserved(prefix) EmitWarningsOnPlaceholders(prefix)
+#define FirstUnpinnedObjectId FirstBootstrapObjectId
 #endif
 
 #if PG_VERSION_NUM < 150001
