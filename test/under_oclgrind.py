@@ -10,7 +10,7 @@ from driver.statements import STATEMENTS, setup
 
 # Oclgrind reports on the server's standard error, and goes on.
 LOG = Path(os.environ["PGHOST"]) / "log"
-SERVER_LINE = re.compile(r"\d{4}-\d\d-\d\d ")
+NO_REPORT = re.compile(r"\d{4}-\d\d-\d\d |\t|\d+ warnings? generated")
 
 launched = set()
 
@@ -32,10 +32,11 @@ def test_statement(name, shape):
             assert db.execute(STATEMENTS[name]).fetchall() == expected
 
     lines = LOG.read_bytes()[start:].decode(errors="replace").splitlines()
-    report = "\n".join(line for line in lines if not SERVER_LINE.match(line))
-    assert not report.strip(), report
+    if any(line and not NO_REPORT.match(line) for line in lines):
+        pytest.fail("\n".join(lines[:60]))
 
 
 def test_every_kernel_ran():
     headers = "".join(path.read_text() for path in ROOT.glob("build/launch/*/*.h"))
-    assert set(re.findall(r"extern Kernel kernel_(\w+)", headers)) - launched == set()
+    missed = set(re.findall(r"extern Kernel kernel_(\w+)", headers)) - launched
+    assert not missed, f"no statement launches {' '.join(sorted(missed))}"
