@@ -74,7 +74,9 @@ class Stress:
             db.execute("TRUNCATE loaded, ledger")
         self.counts["rows audited"] += found[0]
         if found != expected:
-            self.problems.append(f"the table holds {found}, but committed loads add up to {expected}")
+            self.problems.append(
+                f"the table holds {found}, but committed loads add up to {expected}"
+            )
 
 
 class Worker(threading.Thread):
@@ -95,7 +97,9 @@ class Worker(threading.Thread):
     def execute(self, name):
         if name in LOADS:
             rows, digest = self.stress.ledger_lines[name]
-            cursor = self.db.execute(f"INSERT INTO ledger VALUES ({rows}, {digest}); {DIGESTS[name]}")
+            cursor = self.db.execute(
+                f"INSERT INTO ledger VALUES ({rows}, {digest}); {DIGESTS[name]}"
+            )
             cursor.nextset()
         else:
             cursor = self.db.execute(DIGESTS[name])
@@ -209,7 +213,9 @@ def main():
     parser.add_argument("--seed", type=int, default=1)
     stress = Stress(parser.parse_args())
 
-    stress.admin.execute(f"CREATE EXTENSION IF NOT EXISTS gpuxml SCHEMA public; CREATE SCHEMA {SCHEMA}")
+    stress.admin.execute(
+        f"CREATE EXTENSION IF NOT EXISTS gpuxml SCHEMA public; CREATE SCHEMA {SCHEMA}"
+    )
     if not stress.options.device:
         has_gpu = stress.admin.execute("SELECT FROM gpuxml_devices() WHERE type = 'gpu'").rowcount
         stress.options.device = "gpu" if has_gpu else "cpu"

@@ -12,6 +12,7 @@ import psycopg
 import pytest
 from driver.server import wait_until
 
+BACKEND_SIGNALS = {signal.SIGINT, signal.SIGTERM, signal.SIGALRM, signal.SIGUSR1, signal.SIGURG}
 CALL = "SELECT gpu_html_text('<b>1</b> &lt; 2')"
 LONG_CALL = """SELECT count(gpu_html_text(page || i)) FROM generate_series(1, 100000) i,
     repeat('<p>Cats &amp; dogs</p>', 100000) page"""
@@ -68,9 +69,8 @@ def test_signals_stay_with_the_backend(server, cache):
             after = [signal_set(Path(f"/proc/{pid}"), field) for field in ("SigCgt", "SigIgn")]
             assert after == before, state
 
-            wanted = {signal.SIGINT, signal.SIGTERM, signal.SIGALRM, signal.SIGUSR1, signal.SIGURG}
             assert threads(pid)
-            assert all(wanted <= signal_set(task, "SigBlk") for task in threads(pid))
+            assert all(BACKEND_SIGNALS <= signal_set(task, "SigBlk") for task in threads(pid))
 
             # Dropping a database waits until every backend has answered SIGUSR1.
             other.execute("SET statement_timeout = '60s'")
@@ -81,6 +81,16 @@ def test_signals_stay_with_the_backend(server, cache):
             db.execute("LISTEN news")
             other.execute("NOTIFY news")
             wait_until(lambda db=db, heard=heard: db.execute("SELECT") and heard)
+
+
+def test_driver_threads_block_signals(db, device):
+    """Unlike its neighbours this runs on a real GPU too, whose driver may start threads late."""
+    assert works(db)
+    tasks = threads(db.info.backend_pid)
+    if any("SigBlk" not in (task / "status").read_text() for task in tasks):
+        pytest.skip("/proc shows no signal masks")
+    assert bool(tasks) == (device != "host")
+    assert all(BACKEND_SIGNALS <= signal_set(task, "SigBlk") for task in tasks)
 
 
 def test_timeouts_during_a_cold_build(server, cache):
@@ -209,7 +219,8 @@ def test_drivers_get_file_descriptors(server, cache):
         db.execute("CREATE TEMP TABLE parts (i int) PARTITION BY HASH (i)")
         db.execute(
             """DO $$ BEGIN FOR i IN 0..1099 LOOP EXECUTE format('CREATE TEMP TABLE part_%s
-               PARTITION OF parts FOR VALUES WITH (MODULUS 1100, REMAINDER %1$s)', i); END LOOP; END $$"""
+               PARTITION OF parts FOR VALUES WITH (MODULUS 1100, REMAINDER %1$s)', i);
+               END LOOP; END $$"""
         )
         db.execute("TABLE parts")
         crowded = len(os.listdir(f"/proc/{pid}/fd"))

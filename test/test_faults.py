@@ -89,7 +89,9 @@ def test_each_allocation_of_a_started_device(server):
         db.execute("SELECT gpuxml_devices()")
         failed = set()
         for statement in STATEMENTS.values():
-            failed |= fail_each(server, db, "allocations_to_go", statement, on_host(server, statement))
+            failed |= fail_each(
+                server, db, "allocations_to_go", statement, on_host(server, statement)
+            )
         assert_nothing_is_held(server, db)
     assert {"malloc", "calloc"} <= failed
 

@@ -24,4 +24,4 @@ stress:
 
 build/shim.so: test/driver/shim.c
 	@mkdir -p $(@D)
-	$(CC) -O2 -Wall -shared -fPIC -o $@ $< -ldl
+	$(CC) -O2 -Wall -D_GNU_SOURCE -shared -fPIC -o $@ $< -ldl

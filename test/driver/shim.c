@@ -7,7 +7,6 @@
  * SHIM_CONTROL names a file that holds a Control, through which a test watches one backend and
  * makes its OpenCL calls or allocations fail.
  */
-#define _GNU_SOURCE
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>
 #include <dlfcn.h>
@@ -24,12 +23,12 @@
 typedef struct Control
 {
 	int64_t pid;
-	int64_t calls_to_go;	   /* the call that counts this down to 0 fails */
+	int64_t calls_to_go;       /* the call that counts this down to 0 fails */
 	int64_t allocations_to_go; /* likewise */
-	int64_t capacity;		   /* of the device in bytes, or 0 */
-	int64_t max_allocation;	   /* what the device reports, or 0 */
-	int64_t events;			   /* not yet released */
-	int64_t bytes;			   /* likewise, leaving out pinned memory */
+	int64_t capacity;          /* of the device in bytes, or 0 */
+	int64_t max_allocation;    /* what the device reports, or 0 */
+	int64_t events;            /* not yet released */
+	int64_t bytes;             /* likewise, leaving out pinned memory */
 	int64_t peak_bytes;
 	int64_t largest_buffer;
 	int64_t launches;
