@@ -51,6 +51,36 @@ COMMENT ON FUNCTION gpu_csv_rows(anycompatible, jsonb) IS 'the rows of comma-sep
 
 -- Loading
 
+CREATE TYPE gpu_reject AS (
+    file text, line bigint, byte_offset bigint, column_name text, message text, raw bytea);
+COMMENT ON TYPE gpu_reject IS 'a row of the table that the option reject_table names';
+
+CREATE FUNCTION gpu_xml_load(
+    target regclass, source anycompatible, row_path text, paths jsonb DEFAULT '{}',
+    options jsonb DEFAULT '{}')
+RETURNS TABLE (target regclass, rows_loaded bigint, rows_rejected bigint)
+AS 'MODULE_PATHNAME' LANGUAGE C VOLATILE PARALLEL UNSAFE ROWS 1;
+COMMENT ON FUNCTION gpu_xml_load(regclass, anycompatible, text, jsonb, jsonb) IS
+    'loads XML into a table, as COPY would';
+
+CREATE FUNCTION gpu_xml_shred(source anycompatible, tables jsonb, options jsonb DEFAULT '{}')
+RETURNS TABLE (target regclass, rows_loaded bigint, rows_rejected bigint)
+AS 'MODULE_PATHNAME' LANGUAGE C VOLATILE PARALLEL UNSAFE ROWS 3;
+COMMENT ON FUNCTION gpu_xml_shred(anycompatible, jsonb, jsonb) IS
+    'loads XML into several tables in one pass';
+
+CREATE FUNCTION gpu_tsv_load(target regclass, source anycompatible, options jsonb DEFAULT '{}')
+RETURNS TABLE (target regclass, rows_loaded bigint, rows_rejected bigint)
+AS 'MODULE_PATHNAME' LANGUAGE C VOLATILE PARALLEL UNSAFE ROWS 1;
+COMMENT ON FUNCTION gpu_tsv_load(regclass, anycompatible, jsonb) IS
+    'loads tab-separated text into a table, as COPY would';
+
+CREATE FUNCTION gpu_csv_load(target regclass, source anycompatible, options jsonb DEFAULT '{}')
+RETURNS TABLE (target regclass, rows_loaded bigint, rows_rejected bigint)
+AS 'MODULE_PATHNAME' LANGUAGE C VOLATILE PARALLEL UNSAFE ROWS 1;
+COMMENT ON FUNCTION gpu_csv_load(regclass, anycompatible, jsonb) IS
+    'loads CSV into a table, as COPY would';
+
 -- Suggested tables
 
 -- Keywords

@@ -62,4 +62,58 @@ input_function_call_softly(FmgrInfo *input, char *text, Oid parameter, int32 typ
 #endif
 }
 
+/* Inserting rows as COPY does. */
+#if PG_VERSION_NUM >= 160000
+#define NEW_STORAGE_SUBID(rel) ((rel)->rd_firstRelfilelocatorSubid)
+#define ITEM_PERMISSIONS(item) ((item)->p_perminfo)
+#define CHECK_PERMISSIONS(pstate)                                                                  \
+	ExecCheckPermissions((pstate)->p_rtable, (pstate)->p_rteperminfos, true)
+#define ROOT_TO_CHILD_MAP(info, estate) ExecGetRootToChildMap(info, estate)
+#define INSERT_INDEX_TUPLES(info, slot, estate)                                                    \
+	ExecInsertIndexTuples(info, slot, estate, false, false, NULL, NIL, false)
+
+/* Pins up to *count new blocks, and is false where that cannot be done at once. */
+#define EXTEND_IN_BULK(relation, strategy, buffers, count)                                         \
+	(ExtendBufferedRelBy(BMR_REL(relation), MAIN_FORKNUM, strategy, 0, *(count), buffers, count),  \
+	 true)
+#else
+#define ITEM_PERMISSIONS(item) ((item)->p_rte)
+#define CHECK_PERMISSIONS(pstate) ExecCheckRTPerms((pstate)->p_rtable, true)
+#define ROOT_TO_CHILD_MAP(info, estate) ((info)->ri_RootToPartitionMap)
+#define INSERT_INDEX_TUPLES(info, slot, estate)                                                    \
+	ExecInsertIndexTuples(info, slot, estate, false, false, NULL, NIL)
+#define EXTEND_IN_BULK(relation, strategy, buffers, count) false
+#define NEW_STORAGE_SUBID(rel) ((rel)->rd_firstRelfilenodeSubid)
+#endif
+
+#if PG_VERSION_NUM >= 180000
+#define INIT_RANGE_TABLE(estate, pstate)                                                           \
+	ExecInitRangeTable(estate, (pstate)->p_rtable, (pstate)->p_rteperminfos,                       \
+					   bms_add_range(NULL, 1, list_length((pstate)->p_rtable)))
+#define CHECK_VALID_FOR_INSERT(info) CheckValidResultRel(info, CMD_INSERT, ONCONFLICT_NONE, NIL)
+#elif PG_VERSION_NUM >= 160000
+#define INIT_RANGE_TABLE(estate, pstate)                                                           \
+	ExecInitRangeTable(estate, (pstate)->p_rtable, (pstate)->p_rteperminfos)
+#else
+#define INIT_RANGE_TABLE(estate, pstate) ExecInitRangeTable(estate, (pstate)->p_rtable)
+#endif
+
+#if PG_VERSION_NUM < 170000
+#define CHECK_VALID_FOR_INSERT(info) CheckValidResultRel(info, CMD_INSERT)
+#elif PG_VERSION_NUM < 180000
+#define CHECK_VALID_FOR_INSERT(info) CheckValidResultRel(info, CMD_INSERT, NIL)
+#endif
+
+#if PG_VERSION_NUM >= 180000
+#define CHECK_CONSTRAINT_STATES(info) ((info)->ri_CheckConstraintExprs)
+#else
+#define CHECK_CONSTRAINT_STATES(info) ((info)->ri_ConstraintExprs)
+#endif
+
+#if PG_VERSION_NUM >= 170000
+#define RIGHTMOST_BTREE_LEAF(index) _bt_get_endpoint(index, 0, true)
+#else
+#define RIGHTMOST_BTREE_LEAF(index) _bt_get_endpoint(index, 0, true, NULL)
+#endif
+
 #endif

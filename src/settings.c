@@ -20,6 +20,13 @@ int gpuxml_max_record_size = DEFAULT_MAX_RECORD_SIZE;
 int gpuxml_max_device_memory_kb = 4 * MEGABYTE;
 bool gpuxml_gpu_shape = false;
 bool gpuxml_profile = false;
+int gpuxml_route = ROUTE_SETTING_AUTO;
+
+static const struct config_enum_entry routes[] = {{"auto", ROUTE_SETTING_AUTO},
+												  {"pages", ROUTE_SETTING_PAGES},
+												  {"tuples", ROUTE_SETTING_TUPLES},
+												  {"copy", ROUTE_SETTING_COPY},
+												  {NULL}};
 
 /* Anyone may lower max_record_size. Only a superuser may pass what the server is configured with.
  */
@@ -73,6 +80,9 @@ settings_define(void)
 	DefineCustomBoolVariable("gpuxml.gpu_shape", "Runs the GPU form of kernels on a CPU device.",
 							 "For testing without a GPU.", &gpuxml_gpu_shape, false, PGC_USERSET, 0,
 							 NULL, NULL, NULL);
+	DefineCustomEnumVariable(
+		"gpuxml.route", "How a load stores rows, where the table allows a choice.", NULL,
+		&gpuxml_route, ROUTE_SETTING_AUTO, routes, PGC_USERSET, 0, NULL, NULL, NULL);
 	DefineCustomBoolVariable("gpuxml.profile", "Reports the time in each kernel after a call.",
 							 NULL, &gpuxml_profile, false, PGC_USERSET, 0, NULL, NULL, NULL);
 }

@@ -1,0 +1,178 @@
+/* Putting tuples into one local table, by the page route or by table_multi_insert(). */
+#include "postgres.h"
+
+#include "access/heaptoast.h"
+#include "access/hio.h"
+#include "access/xlog.h"
+#include "executor/tuptable.h"
+#include "miscadmin.h"
+#include "utils/rel.h"
+
+#include "compat.h"
+#include "load/store.h"
+#include "settings.h"
+
+/* Less than this fits the gaps in existing pages, and is not worth a page image. */
+#define MIN_PAGE_ROUTE_BYTES (4 * BLCKSZ)
+
+/* Tuples for one table_multi_insert(): few enough for their copies to stay in the cache. */
+#define MAX_SLOTS 512
+
+void
+store_begin(Store *store, LoadState *load, Relation rel)
+{
+	*store = (Store){.load = load, .rel = rel, .context = CurrentMemoryContext};
+	if (rel->rd_createSubid != InvalidSubTransactionId ||
+		NEW_STORAGE_SUBID(rel) != InvalidSubTransactionId)
+		store->options = TABLE_INSERT_SKIP_FSM;
+	if (load->rings_left > 0)
+	{
+		load->rings_left--;
+		store->bulk = GetBulkInsertState();
+	}
+	store->may_use_pages = pages_are_safe(rel) && (gpuxml_route == ROUTE_SETTING_AUTO ||
+												   gpuxml_route == ROUTE_SETTING_PAGES);
+	pages_init(&store->pages, rel, load->command);
+}
+
+static void
+reserve_slots(Store *store, uint32 count)
+{
+	MemoryContext caller = MemoryContextSwitchTo(store->context);
+
+	if (store->slots == NULL)
+		store->slots = palloc(MAX_SLOTS * sizeof(TupleTableSlot *));
+
+	/* A copy of the descriptor spares the resource owner a pin for every slot. */
+	while (store->slot_count < count)
+	{
+		TupleDesc desc = store->slot_count > 0 ? store->slots[0]->tts_tupleDescriptor
+											   : CreateTupleDescCopyConstr(store->rel->rd_att);
+
+		store->slots[store->slot_count++] =
+			MakeSingleTupleTableSlot(desc, table_slot_callbacks(store->rel));
+	}
+	MemoryContextSwitchTo(caller);
+}
+
+static void
+insert_group(Store *store, Rows *rows, uint32 first, uint32 count)
+{
+	/* After the page route, the bulk state would send rows back to an earlier page. */
+	BulkInsertState bulk = store->used_pages ? NULL : store->bulk;
+
+	reserve_slots(store, count);
+	for (uint32 i = 0; i < count; i++)
+	{
+		HeapTupleData tuple = rows_tuple(rows, first + i, store->rel);
+
+		ExecForceStoreHeapTuple(&tuple, store->slots[i], false);
+		store->slots[i]->tts_tableOid = tuple.t_tableOid;
+	}
+	store->load->row = rows->origins[first];
+	store->load->or_later = count > 1;
+	table_multi_insert(store->rel, store->slots, (int) count, store->load->command, store->options,
+					   bulk);
+	store->load->or_later = false;
+	for (uint32 i = 0; i < count; i++)
+	{
+		rows->tids[first + i] = store->slots[i]->tts_tid;
+		ExecClearTuple(store->slots[i]);
+	}
+}
+
+/* A row that might stay too big for a page goes alone, so that an error can name it. */
+static void
+store_as_tuples(Store *store, Rows *rows)
+{
+	for (uint32 first = 0, end; first < rows->count; first = end)
+	{
+		uint32 limit = Min(first + MAX_SLOTS, rows->count);
+
+		end = first + 1;
+		if (rows->lengths[first] <= MaxHeapTupleSize)
+			while (end < limit && rows->lengths[end] <= MaxHeapTupleSize)
+				end++;
+		insert_group(store, rows, first, end - first);
+	}
+	pages_continue_at(&store->pages, ItemPointerGetBlockNumber(&rows->tids[rows->count - 1]));
+}
+
+static inline bool
+needs_toast(HeapTupleHeader tuple, uint32 length)
+{
+	return length > TOAST_TUPLE_THRESHOLD || HeapTupleHeaderHasExternal(tuple);
+}
+
+/* The rows as they go on pages. Indexes and triggers are served from the originals. */
+static Rows
+toast_rows(Store *store, const Rows *rows)
+{
+	Rows toasted = *rows;
+
+	toasted.tuples = palloc(rows->count * sizeof(HeapTupleHeader));
+	toasted.lengths = palloc(rows->count * sizeof(uint32));
+	for (uint32 i = 0; i < rows->count; i++)
+	{
+		HeapTupleData original = rows_tuple(rows, i, store->rel);
+		HeapTuple tuple = &original;
+
+		store->load->row = rows->origins[i];
+		if (needs_toast(tuple->t_data, tuple->t_len))
+			tuple = heap_toast_insert_or_update(store->rel, tuple, NULL, store->options);
+		if (MAXALIGN(tuple->t_len) > MaxHeapTupleSize)
+			ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
+					errmsg("row is too big: size %zu, maximum size %zu",
+						   (size_t) MAXALIGN(tuple->t_len), (size_t) MaxHeapTupleSize));
+		toasted.tuples[i] = tuple->t_data;
+		toasted.lengths[i] = tuple->t_len;
+	}
+	return toasted;
+}
+
+static void
+store_as_pages(Store *store, const Rows *rows, bool any_needs_toast)
+{
+	Rows final = any_needs_toast ? toast_rows(store, rows) : *rows;
+
+	if (store->bulk != NULL)
+		ReleaseBulkInsertStatePin(store->bulk);
+	store->used_pages = true;
+	store->load->row = NO_ROW;
+	pages_write(&store->pages, store->bulk != NULL ? store->bulk->strategy : NULL, final.tuples,
+				final.lengths, final.count, final.tids);
+}
+
+void
+store_rows(Store *store, Rows *rows)
+{
+	MemoryContext caller = MemoryContextSwitchTo(store->load->brief);
+	size_t bytes = 0;
+	bool any_needs_toast = false;
+
+	for (uint32 i = 0; i < rows->count; i++)
+	{
+		bool toast = needs_toast(rows->tuples[i], rows->lengths[i]);
+
+		bytes += toast ? SizeofHeapTupleHeader : rows->lengths[i];
+		any_needs_toast |= toast;
+	}
+	if (store->may_use_pages && (gpuxml_route == ROUTE_SETTING_PAGES ||
+								 (bytes >= MIN_PAGE_ROUTE_BYTES && pages_are_wise(store->rel))))
+		store_as_pages(store, rows, any_needs_toast);
+	else
+		store_as_tuples(store, rows);
+	MemoryContextSwitchTo(caller);
+}
+
+void
+store_end(Store *store)
+{
+	for (uint32 i = 0; i < store->slot_count; i++)
+		ExecDropSingleTupleTableSlot(store->slots[i]);
+	if (store->bulk != NULL)
+		FreeBulkInsertState(store->bulk);
+	if (store->used_pages)
+		pages_finish(&store->pages);
+	table_finish_bulk_insert(store->rel, store->options);
+}
