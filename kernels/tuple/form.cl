@@ -5,6 +5,7 @@
  * so that tuple_write converts each value once, straight into its place. Long strings are left to
  * tuple_copy. What cannot be converted here becomes a NULL, and the row is flagged for the host.
  */
+#include "kernels/tuple/compress_types.h"
 #include "kernels/tuple/copy.h"
 #include "kernels/tuple/floats.h"
 #include "kernels/tuple/moments.h"
@@ -27,6 +28,8 @@ typedef struct Writer
 	GLOBAL u32 *tally;
 	GLOBAL CopyPiece *pieces;
 	u32 piece_room;
+	GLOBAL LongValue *long_values; /* the row's that are still to come */
+	u32 long_value_count;
 } Writer;
 
 INLINE bool
@@ -74,6 +77,8 @@ tuple_measure(u32 item, GLOBAL const Cell *cells, GLOBAL const Field *fields, GL
 	}
 	if (longest >= format.long_value && in_bounds)
 		ATOMIC_OR(tally + TALLY_HAS_LONG, 1);
+	if (size > format.toast_threshold)
+		ATOMIC_OR(tally + TALLY_HAS_LARGE, 1);
 
 	/* The last word is for pad_to(). */
 	sizes[item] = in_bounds && size <= format.row_limit ? (u32) ((size + 7) / 8 + 1) : 0;
@@ -113,7 +118,7 @@ put_fixed(Writer *w, u32 width, u64 value)
 INLINE u32
 put_varlena(Writer *w, Field field, u32 size)
 {
-	if (field.packable && size < SHORT_VARLENA_MAX)
+	if (field.storage != STORAGE_PLAIN && size < SHORT_VARLENA_MAX)
 		w->out[w->at++] = (u8) ((size + 1) << 1 | 1);
 	else
 		put_fixed(w, 4, (size + 4) << 2);
@@ -141,8 +146,26 @@ put_off_copy(Writer *w, Cell cell, u32 to, u32 piece_size)
 	return first + count <= w->piece_room;
 }
 
+/* Leaves room for compress_write, if the attribute is to be stored compressed. */
+INLINE bool
+put_compressed(Writer *w, u32 attribute)
+{
+	for (; w->long_value_count > 0 && w->long_values->attribute < attribute; w->long_value_count--)
+		w->long_values++;
+
+	GLOBAL LongValue *value = w->long_values;
+
+	if (w->long_value_count == 0 || value->attribute != attribute || value->stored_size == 0)
+		return false;
+	put_fixed(w, 4, value->stored_size << 2 | 2);
+	put_fixed(w, 4, value->length | (u32) value->method << METHOD_SHIFT);
+	value->to = w->at;
+	w->at += value->stored_size - COMPRESSED_HEADER;
+	return true;
+}
+
 INLINE Outcome
-put_string(Writer *w, Field field, Cell cell, GLOBAL const u8 *p, const RowFormat *format)
+put_string(Writer *w, u32 attribute, Field field, Cell cell, GLOBAL const u8 *p, const RowFormat *format)
 {
 	u32 n = CELL_LENGTH(cell.size);
 	bool has_limit = field.precision > 0 && (field.kind == FIELD_PADDED || n > field.precision);
@@ -157,6 +180,8 @@ put_string(Writer *w, Field field, Cell cell, GLOBAL const u8 *p, const RowForma
 		if (field.kind == FIELD_PADDED)
 			blanks = field.precision - characters;
 	}
+	if (UNLIKELY(w->long_value_count > 0) && put_compressed(w, attribute))
+		return VALUE_STORED;
 
 	u32 to = put_varlena(w, field, n + blanks);
 
@@ -264,12 +289,12 @@ ITEM_KERNEL void
 tuple_write(u32 item, GLOBAL const Cell *cells, GLOBAL const RowSpan *spans, GLOBAL const u8 *text,
 			GLOBAL const u8 *scratch, GLOBAL const Field *fields, GLOBAL const ZoneSpan *zone,
 			GLOBAL const u32 *slots, GLOBAL u8 *out, GLOBAL FormedRow *rows, GLOBAL u8 *missing,
-			GLOBAL u32 *tally, GLOBAL CopyPiece *pieces, RowFormat format, u32 first_row,
-			u32 first_slot, u32 piece_room)
+			GLOBAL u32 *tally, GLOBAL CopyPiece *pieces, GLOBAL const LargeRow *large_rows, GLOBAL LongValue *long_values, RowFormat format, u32 first_row,
+			u32 first_slot, u32 piece_room, u32 has_long_values)
 {
 	u32 slot = 8 * (slots[first_slot + item] - slots[first_slot]);
 	FormedRow row = {0, 0, spans[first_row + item].begin, 0};
-	Writer w = {out, slot + format.header_size, tally, pieces, piece_room};
+	Writer w = {out, slot + format.header_size, tally, pieces, piece_room, long_values, 0};
 	u32 infomask = 0;
 	u32 present = 0;
 
@@ -279,7 +304,7 @@ tuple_write(u32 item, GLOBAL const Cell *cells, GLOBAL const RowSpan *spans, GLO
 		{
 			u32 column = fields[i].column;
 
-			if (column == NONE)
+			if (column == NO_COLUMN)
 				continue;
 
 			bool is_missing = fields[i].has_default && cells[column].size == CELL_MISSING;
@@ -294,13 +319,19 @@ tuple_write(u32 item, GLOBAL const Cell *cells, GLOBAL const RowSpan *spans, GLO
 		return;
 	}
 
+	if (has_long_values)
+	{
+		w.long_values += large_rows[item].first_value;
+		w.long_value_count = large_rows[item].values;
+	}
+
 	*(GLOBAL u64 *) (out + w.at - 8) = 0;
 	for (u32 i = 0; i < format.attributes; i++)
 	{
 		Field field = fields[i];
 		Outcome outcome = VALUE_BLANK;
 
-		if (field.column != NONE)
+		if (field.column != NO_COLUMN)
 		{
 			Cell cell = cells[field.column];
 
@@ -309,7 +340,7 @@ tuple_write(u32 item, GLOBAL const Cell *cells, GLOBAL const RowSpan *spans, GLO
 				GLOBAL const u8 *p = (cell.size & CELL_IN_SCRATCH ? scratch : text) + cell.offset;
 
 				outcome = is_string(field)
-							  ? put_string(&w, field, cell, p, &format)
+							  ? put_string(&w, i, field, cell, p, &format)
 							  : put_scalar(&w, field, p, CELL_LENGTH(cell.size), &format, zone);
 			}
 			else if (cell.size > CELL_MISSING || field.checks_null)

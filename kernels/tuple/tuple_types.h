@@ -29,18 +29,30 @@ typedef enum FieldKind
 	FIELD_UUID
 } FieldKind;
 
+typedef enum Storage
+{
+	STORAGE_PLAIN, /* not even a short varlena header is allowed */
+	STORAGE_EXTERNAL,
+	STORAGE_EXTENDED,
+	STORAGE_MAIN
+} Storage;
+
+#define NO_COLUMN 0xFFFF
+
 /* One attribute of the tuples. */
 typedef struct Field
 {
-	u32 column;    /* of the cells, or NONE if the attribute is always NULL */
 	u32 precision; /* characters, digits, or the microseconds to round to; 0 for no typmod */
+	u16 column; /* of the cells, or NO_COLUMN if the attribute is always NULL */
 	u16 scale;
 	u8 kind;
 	u8 width; /* 0 for a varlena */
 	u8 alignment;
-	u8 packable;    /* a short varlena header is allowed */
+	u8 storage;
+	u8 method; /* of compression */
 	u8 has_default; /* as in Column */
 	u8 checks_null; /* the host has to see NULLs too */
+	u8 unused;
 } Field;
 
 /* A decimal point or thousands separator of up to eight bytes; size 0 is none. */
@@ -65,6 +77,8 @@ typedef struct RowFormat
 	u32 long_value; /* values of this size are copied in pieces */
 	u32 piece_size;
 	u32 row_limit; /* larger rows are left to the host */
+	u32 toast_threshold; /* larger tuples are compressed; NONE for none */
+	u32 toast_target; /* until they are this small */
 } RowFormat;
 
 /* The session time zone's offset from a local time on, in seconds from 2000-01-01. */
@@ -98,7 +112,8 @@ typedef struct CopyPiece
 
 /* The words of the buffer in which kernels count. */
 #define TALLY_HAS_LONG 0
-#define TALLY_PIECES 1
-#define TALLY_WORDS 2
+#define TALLY_HAS_LARGE 1
+#define TALLY_PIECES 2
+#define TALLY_WORDS 3
 
 #endif

@@ -8,6 +8,7 @@
 
 #include "utils/memutils.h"
 
+#include "launch/tuple/compress.h"
 #include "launch/tuple/form.h"
 #include "tuple/former.h"
 
@@ -26,12 +27,23 @@ typedef struct SliceBuffers
 	DeviceBuffer *missing;
 } SliceBuffers;
 
+/* What the compression kernels pass to one another. */
+typedef struct Compression
+{
+	DeviceBuffer *rows;
+	DeviceBuffer *values;
+	DeviceBuffer *pieces;
+	DeviceBuffer *matches;
+	DeviceBuffer *planned;
+} Compression;
+
 struct Former
 {
 	Run *run;
 	DeviceBuffer *slots; /* scanned sizes, in words, of the rows from `measured_from` on */
 	DeviceBuffer *tally;
 	DeviceBuffer *pieces;
+	Compression compression;
 	SliceBuffers sets[2];
 	int latest; /* the set of the latest slice */
 	int kept;
@@ -42,6 +54,7 @@ struct Former
 	uint32 measured_from; /* NONE before the batch is measured */
 	uint32 total_words;
 	bool has_long;
+	bool has_large;
 	bool has_slots_on_host;
 };
 
@@ -54,6 +67,7 @@ former_create(Run *run)
 	former->slots = buffer_create(run);
 	former->tally = buffer_create(run);
 	former->pieces = buffer_create(run);
+	former->compression = (Compression){buffer_create(run), buffer_create(run), buffer_create(run), buffer_create(run), buffer_create(run)};
 	for (int i = 0; i < 2; i++)
 		former->sets[i] =
 			(SliceBuffers){buffer_create(run), buffer_create(run), buffer_create(run)};
@@ -106,6 +120,7 @@ measure(Former *former, uint32 first)
 	buffer_download(former->tally, 0, TALLY_WORDS * sizeof(uint32));
 	former->total_words = scan_sum(former->run, former->slots, rows);
 	former->has_long = ((uint32 *) buffer_host(former->tally))[TALLY_HAS_LONG];
+	former->has_large = ((uint32 *) buffer_host(former->tally))[TALLY_HAS_LARGE];
 	former->measured_from = first;
 	former->has_slots_on_host = false;
 }
@@ -154,6 +169,34 @@ cut(Former *former, Slice *slice, uint32 max_rows)
 	return (size_t) (slots[slice->rows] - slots[0]) * WORD_SIZE;
 }
 
+/* Decides which values are stored compressed. Returns the number of pieces that were looked at. */
+static uint32
+weigh_long_values(Former *former, const Slice *slice, size_t size)
+{
+	const CellBatch *cells = former->cells;
+	const Layout *layout = former->layout;
+	const Compression *c = &former->compression;
+	size_t most_values = size / SHORTEST_COMPRESSED;
+	uint32 planned[PLANNED_WORDS];
+
+	buffer_reserve(c->rows, slice->rows * sizeof(LargeRow));
+	buffer_reserve(c->values, most_values * sizeof(LongValue));
+	buffer_reserve(c->pieces, (most_values + size / LZ_PIECE_SIZE) * sizeof(LzPiece));
+	buffer_fill(c->planned, PLANNED_WORDS, 0);
+	launch_compress_plan(former->run, slice->rows, cells->cells, layout->fields, former->slots,
+						 c->rows, c->values, c->pieces, c->planned, layout->format, slice->first,
+						 slice->first - former->measured_from);
+	buffer_get(c->planned, 0, sizeof(planned), planned);
+	if (planned[PLANNED_PIECES] == 0)
+		return 0;
+	buffer_reserve(c->matches, planned[PLANNED_MATCHES] * sizeof(Match));
+	launch_compress_match(former->run, planned[PLANNED_PIECES], cells->window->buffer,
+						  cells->scratch, c->values, c->pieces, c->matches);
+	launch_compress_choose(former->run, slice->rows, c->rows, c->values, c->pieces, c->matches,
+						   layout->format);
+	return planned[PLANNED_PIECES];
+}
+
 static void
 write_tuples(Former *former, const Slice *slice, SliceBuffers *into, size_t size)
 {
@@ -161,6 +204,8 @@ write_tuples(Former *former, const Slice *slice, SliceBuffers *into, size_t size
 	const Layout *layout = former->layout;
 	const RowFormat *format = &layout->format;
 	uint32 pieces = former->has_long ? size / format->long_value + size / format->piece_size : 0;
+	const Compression *c = &former->compression;
+	uint32 lz_pieces = former->has_large ? weigh_long_values(former, slice, size) : 0;
 
 	buffer_reserve(into->tuples, size);
 	buffer_reserve(into->formed, slice->rows * sizeof(FormedRow));
@@ -173,8 +218,9 @@ write_tuples(Former *former, const Slice *slice, SliceBuffers *into, size_t size
 	}
 	launch_tuple_write(former->run, slice->rows, cells->cells, cells->spans, cells->window->buffer,
 					   cells->scratch, layout->fields, layout->zone, former->slots, into->tuples,
-					   into->formed, into->missing, former->tally, former->pieces, *format,
-					   slice->first, slice->first - former->measured_from, pieces);
+					   into->formed, into->missing, former->tally, former->pieces, c->rows, c->values, *format,
+					   slice->first, slice->first - former->measured_from, pieces, lz_pieces > 0);
+	launch_compress_write(former->run, lz_pieces, cells->window->buffer, cells->scratch, c->values, c->pieces, c->matches, into->tuples);
 	if (pieces > 0)
 		launch_tuple_copy(former->run, pieces, former->pieces, former->tally, cells->window->buffer,
 						  cells->scratch, into->tuples);

@@ -1,15 +1,21 @@
 /* Tells the tuple kernels which types they convert, and how the heap stores them. */
 #include "postgres.h"
 
+#include "access/heaptoast.h"
 #include "access/htup_details.h"
+#include "access/table.h"
+#include "access/toast_compression.h"
+#include "catalog/pg_am.h"
 #include "catalog/pg_type.h"
 #include "mb/pg_wchar.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
+#include "utils/rel.h"
 #include "utils/timestamp.h"
 #include "utils/typcache.h"
 
 #include "compat.h"
+#include "kernels/tuple/compress_types.h"
 #include "tuple/layout.h"
 
 #if defined(WORDS_BIGENDIAN) || MAXIMUM_ALIGNOF != 8 || ALIGNOF_DOUBLE != 8
@@ -18,7 +24,7 @@
 
 StaticAssertDecl(TUPLE_BITMAP_AT == SizeofHeapTupleHeader && TUPLE_HAS_NULL == HEAP_HASNULL &&
 					 TUPLE_HAS_VARWIDTH == HEAP_HASVARWIDTH &&
-					 SHORT_VARLENA_MAX == VARATT_SHORT_MAX,
+					 SHORT_VARLENA_MAX == VARATT_SHORT_MAX && METHOD_PGLZ == TOAST_PGLZ_COMPRESSION_ID && METHOD_LZ4 == TOAST_LZ4_COMPRESSION_ID && METHOD_SHIFT == VARLENA_EXTSIZE_BITS && COMPRESSED_HEADER == VARHDRSZ_COMPRESSED && POINTER_SIZE == VARHDRSZ_EXTERNAL + sizeof(varatt_external),
 				 "the tuple kernels disagree with PostgreSQL's headers");
 
 /* Kernels know the time zone from 1850 to 2100, in which no zone changes this often. */
@@ -26,6 +32,12 @@ StaticAssertDecl(TUPLE_BITMAP_AT == SizeofHeapTupleHeader && TUPLE_HAS_NULL == H
 #define ZONE_FIRST_TIME INT64CONST(-3786825600)
 #define ZONE_LAST_TIME INT64CONST(4102444800)
 #define UNIX_TIME_OF_2000 ((int64) (POSTGRES_EPOCH_JDATE - UNIX_EPOCH_JDATE) * SECS_PER_DAY)
+
+#ifdef USE_LZ4
+#define SERVER_HAS_LZ4 true
+#else
+#define SERVER_HAS_LZ4 false
+#endif
 
 /* PostgreSQL looks at one change of offset at a time, and expects them to be two days apart. */
 #define ZONE_MARGIN (3 * SECS_PER_DAY)
@@ -161,6 +173,37 @@ apply_typmod(Field *field, Oid type, int32 typmod)
 	}
 }
 
+static void
+apply_storage(Field *field, Form_pg_attribute attribute)
+{
+	int method = CompressionMethodIsValid(attribute->attcompression) ? attribute->attcompression
+																	 : default_toast_compression;
+
+	field->storage = attribute->attstorage == TYPSTORAGE_PLAIN      ? STORAGE_PLAIN
+					 : attribute->attstorage == TYPSTORAGE_EXTENDED ? STORAGE_EXTENDED
+					 : attribute->attstorage == TYPSTORAGE_MAIN     ? STORAGE_MAIN
+																	: STORAGE_EXTERNAL;
+	field->method = method == TOAST_LZ4_COMPRESSION ? METHOD_LZ4 : METHOD_PGLZ;
+
+	/* A method that this server could not read back is for the toaster to refuse. */
+	if (method != TOAST_PGLZ_COMPRESSION && !(method == TOAST_LZ4_COMPRESSION && SERVER_HAS_LZ4))
+		field->storage = Min(field->storage, STORAGE_EXTERNAL);
+}
+
+/* Only a heap table's own settings are known here; a partition may have others. */
+static void
+apply_toast_target(RowFormat *format, Oid relid)
+{
+	Relation table = table_open(relid, NoLock);
+
+	if (table->rd_rel->relkind == RELKIND_RELATION && table->rd_rel->relam == HEAP_TABLE_AM_OID)
+	{
+		format->toast_threshold = TOAST_TUPLE_THRESHOLD;
+		format->toast_target = RelationGetToastTupleTarget(table, TOAST_TUPLE_TARGET);
+	}
+	table_close(table, NoLock);
+}
+
 static Field
 field_for(Form_pg_attribute attribute, const Column *column)
 {
@@ -170,12 +213,12 @@ field_for(Form_pg_attribute attribute, const Column *column)
 		.kind = kind_of_type(type),
 		.width = (uint8) Max(attribute->attlen, 0),
 		.alignment = (uint8) att_align_nominal(1, attribute->attalign),
-		.packable = attribute->attstorage != TYPSTORAGE_PLAIN,
 		.has_default = column->has_default,
 		.checks_null = type != attribute->atttypid && DomainHasConstraints(attribute->atttypid),
 	};
 
 	apply_typmod(&field, type, typmod);
+	apply_storage(&field, attribute);
 	if (field.checks_null)
 		field.kind = FIELD_HOST;
 	return field;
@@ -196,7 +239,7 @@ pack_separator(Separator *into, const char *text)
 }
 
 Layout *
-layout_create(Run *run, const Shape *shape, const ValueStyle *style)
+layout_create(Run *run, const Shape *shape, const ValueStyle *style, bool compress)
 {
 	Layout *layout = palloc0(sizeof(Layout));
 	RowFormat *format = &layout->format;
@@ -210,9 +253,12 @@ layout_create(Run *run, const Shape *shape, const ValueStyle *style)
 	format->header_size = MAXALIGN(SizeofHeapTupleHeader + BITMAPLEN(attributes));
 	format->keep_blanks = style->keep_blanks;
 	format->ascii_only = GetDatabaseEncoding() != PG_UTF8;
+	format->toast_threshold = NONE;
+	if (compress && OidIsValid(shape->relid))
+		apply_toast_target(format, shape->relid);
 
 	for (int i = 0; i < attributes; i++)
-		fields[i].column = NONE;
+		fields[i].column = NO_COLUMN;
 	for (int i = 0; i < shape->column_count; i++)
 	{
 		const Column *column = &shape->columns[i];

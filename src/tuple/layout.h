@@ -15,7 +15,8 @@ typedef struct Layout
 	const pg_tz *zone_of; /* the time zone that `zone` describes */
 } Layout;
 
-extern Layout *layout_create(Run *run, const Shape *shape, const ValueStyle *style);
+/* With `compress`, values are compressed as the shape's table, which is locked, would have it. */
+extern Layout *layout_create(Run *run, const Shape *shape, const ValueStyle *style, bool compress);
 
 /* Catches up with the TimeZone setting. */
 extern void layout_follow_zone(Layout *layout);
