@@ -70,9 +70,9 @@ def new_database():
     names = []
     with connect() as connection:
 
-        def create():
+        def create(encoding="UTF8"):
             names.append(f"test_{uuid.uuid4().hex}")
-            connection.execute(f"CREATE DATABASE {names[-1]} TEMPLATE template0")
+            connection.execute(f"CREATE DATABASE {names[-1]} ENCODING {encoding} TEMPLATE template0")
             return names[-1]
 
         yield create

@@ -14,6 +14,10 @@
 #include "kernels/tuple/matches.h"
 #include "kernels/tuple/tuple_types.h"
 
+/* These keep sizes within a few percent of what the toaster reaches, also on monotonous text. */
+#define PGLZ_TRIES 16
+#define LZ4_TRIES 4
+
 INLINE u32
 count_pieces(u32 length)
 {
@@ -104,9 +108,10 @@ compress_plan(u32 item, GLOBAL const Cell *cells, GLOBAL const Field *fields,
 }
 
 GROUP_KERNEL(1)
-void compress_match(u32 group, LOCAL MatchTable *table, GLOBAL const u8 *window,
-					GLOBAL const u8 *scratch, GLOBAL const LongValue *values,
-					GLOBAL LzPiece *pieces, GLOBAL Match *matches)
+void
+compress_match(u32 group, LOCAL MatchTable *table, GLOBAL const u8 *window,
+			   GLOBAL const u8 *scratch, GLOBAL const LongValue *values, GLOBAL LzPiece *pieces,
+			   GLOBAL Match *matches)
 {
 	LzPiece piece = pieces[group];
 	LongValue value = values[piece.value];
@@ -116,7 +121,7 @@ void compress_match(u32 group, LOCAL MatchTable *table, GLOBAL const u8 *window,
 	matches += piece.first_match;
 	if (value.method == METHOD_LZ4)
 	{
-		MatchRules rules = {LZ4_REACH, LZ4_LONGEST,
+		MatchRules rules = {LZ4_REACH, LZ4_LONGEST, LZ4_TRIES,
 							MIN(end - SHORTEST_MATCH, value.length - LZ4_START_MARGIN),
 							MIN(end, value.length - LZ4_END_MARGIN)};
 
@@ -125,7 +130,7 @@ void compress_match(u32 group, LOCAL MatchTable *table, GLOBAL const u8 *window,
 	}
 	else
 	{
-		MatchRules rules = {PGLZ_REACH, PGLZ_LONGEST, end - SHORTEST_MATCH, end};
+		MatchRules rules = {PGLZ_REACH, PGLZ_LONGEST, PGLZ_TRIES, end - SHORTEST_MATCH, end};
 
 		piece.matches = find_matches(table, text, piece.begin, rules, matches);
 		if (end < value.length)
@@ -156,7 +161,8 @@ join_pieces(LongValue value, GLOBAL LzPiece *pieces, GLOBAL const Match *matches
 		{
 			Match last = matches[piece.first_match + piece.matches - 1];
 
-			size += lz4_literals_size(piece.begin + matches[piece.first_match].start - literal_from);
+			size +=
+				lz4_literals_size(piece.begin + matches[piece.first_match].start - literal_from);
 			literal_from = piece.begin + last.start + last.length;
 		}
 	}
@@ -225,9 +231,10 @@ compress_choose(u32 item, GLOBAL const LargeRow *rows, GLOBAL LongValue *values,
 }
 
 GROUP_KERNEL(1)
-void compress_write(u32 group, GLOBAL const u8 *window, GLOBAL const u8 *scratch,
-					GLOBAL const LongValue *values, GLOBAL const LzPiece *pieces,
-					GLOBAL const Match *matches, GLOBAL u8 *out)
+void
+compress_write(u32 group, GLOBAL const u8 *window, GLOBAL const u8 *scratch,
+			   GLOBAL const LongValue *values, GLOBAL const LzPiece *pieces,
+			   GLOBAL const Match *matches, GLOBAL u8 *out)
 {
 	LzPiece piece = pieces[group];
 	LongValue value = values[piece.value];

@@ -10,11 +10,8 @@
 #include "kernels/lib/bytes.h"
 #include "kernels/tuple/tuple_types.h"
 
-/* Values of types other than strings are left to the host past this length. */
-#define LONGEST_SPELLING 96
-
-/* The most that numeric_store() writes for a spelling of n bytes. */
-#define NUMERIC_ROOM(n) ((n) / 2 + 8)
+/* The largest scale that a numeric's short header holds. */
+#define SHORT_NUMERIC_SCALE 63
 
 /* The number 0.d1d2d3... times ten to the `point`. The first digit is not zero. */
 typedef struct Decimal
@@ -124,24 +121,6 @@ decimal_leading(const Decimal *d, i32 count)
 	return value;
 }
 
-/* One to eight bare digits, all at once. */
-INLINE bool
-short_integer_read(GLOBAL const u8 *p, u32 n, u64 *value)
-{
-	/* The shift drops what follows the digits, and leaves zeros in front of them. */
-	u64 v = (load64(p) ^ 0x3030303030303030UL) << (64 - 8 * n);
-
-	/* Adding 0x76 to a byte above 9 sets its top bit. */
-	if (((v + 0x7676767676767676UL) | v) & 0x8080808080808080UL)
-		return false;
-
-	/* Neighbours join into pairs, then fours, then all eight. */
-	v = (v * 10 + (v >> 8)) & 0x00FF00FF00FF00FFUL;
-	v = (v * 100 + (v >> 16)) & 0x0000FFFF0000FFFFUL;
-	*value = (v * 10000 + (v >> 32)) & 0xFFFFFFFFUL;
-	return true;
-}
-
 INLINE bool
 integer_fits(u64 magnitude, bool negative, u32 width)
 {
@@ -214,7 +193,7 @@ numeric_prepare(Decimal *d, Field field, NumericForm *form)
 		form->weight = (d->point - 1) >> 2;
 		form->groups = form->weight - ((d->point - d->count) >> 2) + 1;
 	}
-	form->is_short = d->scale <= 63 && form->weight >= -64 && form->weight <= 63;
+	form->is_short = d->scale <= SHORT_NUMERIC_SCALE && form->weight >= -64 && form->weight <= 63;
 	return true;
 }
 
@@ -232,11 +211,17 @@ put16(GLOBAL u8 *to, i32 value)
 	return to + 2;
 }
 
+INLINE u32
+numeric_short_header(bool negative, i32 scale, i32 weight)
+{
+	return 0x8000 | (u32) negative << 13 | (u32) scale << 7 | (weight & 0x7F);
+}
+
 INLINE void
 numeric_store(GLOBAL u8 *to, const Decimal *d, const NumericForm *form)
 {
 	if (form->is_short)
-		to = put16(to, 0x8000 | (d->negative ? 0x2000 : 0) | d->scale << 7 | (form->weight & 0x7F));
+		to = put16(to, (i32) numeric_short_header(d->negative, d->scale, form->weight));
 	else
 		to = put16(put16(to, (d->negative ? 0x4000 : 0) | d->scale), form->weight);
 

@@ -5,7 +5,7 @@
 #ifndef KERNELS_TUPLE_FLOATS_H
 #define KERNELS_TUPLE_FLOATS_H
 
-#include "kernels/tuple/decimal.h"
+#include "kernels/tuple/short_numbers.h"
 #include "powers_of_five.h"
 
 /* The bits of the float nearest to digits * 10^power, or 0 if that is unsure or not normal. */
@@ -48,6 +48,16 @@ nearest_float(u64 digits, i32 power, u32 width)
 	u64 bits = ((u64) (exponent - 1) << fraction_bits) + significand + up;
 
 	return bits >> fraction_bits > (u64) (2 * bias) ? 0 : bits;
+}
+
+INLINE bool
+short_number_to_float(const ShortNumber *number, u32 width, u64 *value)
+{
+	u64 digits = join_eight(number->whole) * 100000000 + join_eight(number->fraction);
+	u64 bits = digits > 0 ? nearest_float(digits, -8, width) : 0;
+
+	*value = bits | (u64) number->negative << (8 * width - 1);
+	return bits > 0 || digits == 0;
 }
 
 INLINE bool

@@ -17,7 +17,8 @@ typedef enum Outcome
 {
 	VALUE_STORED,
 	VALUE_BLANK,
-	VALUE_LEFT /* to the host */
+	VALUE_UNUSUAL, /* a number for put_number() */
+	VALUE_LEFT     /* to the host */
 } Outcome;
 
 /* A tuple being written. */
@@ -38,20 +39,9 @@ is_string(Field field)
 	return field.kind == FIELD_TEXT || field.kind == FIELD_PADDED;
 }
 
-/* The most bytes that a value of `length` bytes of text can take, once aligned. */
-INLINE u32
-value_room(Field field, u32 length)
-{
-	if (is_string(field))
-		return 4 + length + (field.kind == FIELD_PADDED ? field.precision : 0);
-	if (field.kind == FIELD_NUMERIC)
-		return 4 + NUMERIC_ROOM(MIN(length, LONGEST_SPELLING));
-	return field.width;
-}
-
 /* Sizes are in words of eight bytes. A row that only the host can form gets none. */
 ITEM_KERNEL void
-tuple_measure(u32 item, GLOBAL const Cell *cells, GLOBAL const Field *fields, GLOBAL u32 *sizes,
+tuple_measure(u32 item, GLOBAL const Cell *cells, GLOBAL const Room *rooms, GLOBAL u32 *sizes,
 			  GLOBAL u32 *tally, RowFormat format, u32 first_row, u32 text_size, u32 scratch_size)
 {
 	u64 size = format.header_size;
@@ -59,21 +49,20 @@ tuple_measure(u32 item, GLOBAL const Cell *cells, GLOBAL const Field *fields, GL
 	bool in_bounds = true;
 
 	cells += (size_t) (first_row + item) * format.columns;
-	for (u32 i = 0; i < format.attributes; i++)
+	for (u32 i = 0; i < format.columns; i++)
 	{
-		Field field = fields[i];
+		Cell cell = cells[i];
 
-		if (field.kind == FIELD_HOST || !CELL_HAS_TEXT(cells[field.column].size))
+		if (!CELL_HAS_TEXT(cell.size))
 			continue;
 
-		Cell cell = cells[field.column];
 		u32 length = CELL_LENGTH(cell.size);
+		u32 counted = MIN(length, rooms[i].longest);
 
 		in_bounds &=
 			(u64) cell.offset + length <= (cell.size & CELL_IN_SCRATCH ? scratch_size : text_size);
-		longest = MAX(longest, length);
-		size = ((size + field.alignment - 1) & (0 - (u64) field.alignment)) +
-			   value_room(field, length);
+		longest = MAX(longest, counted);
+		size += rooms[i].fixed + counted;
 	}
 	if (longest >= format.long_value && in_bounds)
 		ATOMIC_OR(tally + TALLY_HAS_LONG, 1);
@@ -97,13 +86,10 @@ pad_to(Writer *w, u32 alignment)
 #endif
 }
 
+/* Writes the low `width` bytes of a value. It may write all eight. */
 INLINE void
-put_fixed(Writer *w, u32 width, u64 value)
+store_bytes(GLOBAL u8 *to, u32 width, u64 value)
 {
-	pad_to(w, width);
-
-	GLOBAL u8 *to = w->out + w->at;
-
 #if GPU_SHAPE
 	for (u32 i = 0; i < width; i++)
 		to[i] = (u8) (value >> (8 * i));
@@ -111,6 +97,13 @@ put_fixed(Writer *w, u32 width, u64 value)
 	/* The excess is overwritten by what follows, or by the last padding. */
 	*(GLOBAL Unaligned64 *) to = value;
 #endif
+}
+
+INLINE void
+put_fixed(Writer *w, u32 width, u64 value)
+{
+	pad_to(w, width);
+	store_bytes(w->out + w->at, width, value);
 	w->at += width;
 }
 
@@ -165,7 +158,8 @@ put_compressed(Writer *w, u32 attribute)
 }
 
 INLINE Outcome
-put_string(Writer *w, u32 attribute, Field field, Cell cell, GLOBAL const u8 *p, const RowFormat *format)
+put_string(Writer *w, u32 attribute, Field field, Cell cell, GLOBAL const u8 *p,
+		   const RowFormat *format)
 {
 	u32 n = CELL_LENGTH(cell.size);
 	bool has_limit = field.precision > 0 && (field.kind == FIELD_PADDED || n > field.precision);
@@ -190,6 +184,34 @@ put_string(Writer *w, u32 attribute, Field field, Cell cell, GLOBAL const u8 *p,
 	for (u32 i = 0; i < blanks; i++)
 		w->out[to + n + i] = ' ';
 	return VALUE_STORED;
+}
+
+/* False if the typmod would have to round or refuse the number. */
+INLINE bool
+put_short_numeric(Writer *w, Field field, const ShortNumber *number)
+{
+	u64 groups = number->whole | (u64) number->fraction << 32;
+	u32 scale = field.precision > 0 ? field.scale : number->scale;
+	u32 header = numeric_short_header(false, (i32) scale, 0);
+	u32 size = 0;
+
+	if (field.precision > 0 && (number->scale > scale || scale > SHORT_NUMERIC_SCALE ||
+								number->whole_digits + scale > field.precision))
+		return false;
+	if (groups != 0)
+	{
+		u32 leading = CTZ64(groups) / 16;
+
+		groups >>= 16 * leading;
+		size = 2 * (4 - CLZ64(groups) / 16);
+		header = numeric_short_header(number->negative, (i32) scale, 1 - (i32) leading);
+	}
+
+	GLOBAL u8 *to = w->out + put_varlena(w, field, 2 + size);
+
+	store_bytes(to, 2, header);
+	store_bytes(to + 2, size, groups);
+	return true;
 }
 
 INLINE Outcome
@@ -218,7 +240,49 @@ put_number(Writer *w, Field field, GLOBAL const u8 *p, u32 n, const RowFormat *f
 INLINE bool
 is_blank(u8 c)
 {
-	return c <= ' ' && (c == ' ' || c == '\t' || c == '\n' || c == '\r');
+	return c == ' ' || c == '\t' || c == '\n' || c == '\r';
+}
+
+/* n is at least 1, and `is_trimmed` says that there were blanks around the text. */
+INLINE Outcome
+put_usual(Writer *w, Field field, GLOBAL const u8 *p, u32 n, bool is_trimmed,
+		  const RowFormat *format, GLOBAL const ZoneSpan *zone)
+{
+	ShortNumber number;
+	u64 value;
+
+	switch (field.kind)
+	{
+		case FIELD_INTEGER:
+			if (!short_integer_read(p, n, field.width, &value))
+				return VALUE_UNUSUAL;
+			break;
+		case FIELD_FLOAT:
+			if (!short_number_read(&number, p, n, format->decimal) ||
+				!short_number_to_float(&number, field.width, &value))
+				return VALUE_UNUSUAL;
+			break;
+		case FIELD_NUMERIC:
+			if (!short_number_read(&number, p, n, format->decimal) ||
+				!put_short_numeric(w, field, &number))
+				return VALUE_UNUSUAL;
+			return VALUE_STORED;
+		case FIELD_BOOL:
+			if (!bool_read(p, n, &value))
+				return VALUE_LEFT;
+			break;
+		case FIELD_UUID:
+			/* This is the one type whose input function allows no blanks. */
+			if (is_trimmed || !uuid_read(p, n, w->out + w->at))
+				return VALUE_LEFT;
+			w->at += 16;
+			return VALUE_STORED;
+		default:
+			if (!moment_convert(p, n, field, zone, format->zone_spans, &value))
+				return VALUE_LEFT;
+	}
+	put_fixed(w, field.width, value);
+	return VALUE_STORED;
 }
 
 /* A value of any type but the strings. */
@@ -227,40 +291,22 @@ put_scalar(Writer *w, Field field, GLOBAL const u8 *p, u32 length, const RowForm
 		   GLOBAL const ZoneSpan *zone)
 {
 	u32 n = length;
-	u64 value;
 
-	if (field.kind == FIELD_HOST || n > LONGEST_SPELLING)
+	if (UNLIKELY(field.kind == FIELD_HOST || n > LONGEST_SPELLING))
 		return VALUE_LEFT;
-	while (n > 0 && is_blank(p[n - 1]))
-		n--;
-	if (n == 0)
-		return format->keep_blanks ? VALUE_LEFT : VALUE_BLANK;
-	for (; is_blank(p[0]); n--)
-		p++;
+	if (UNLIKELY(n == 0 || p[0] <= ' ' || p[n - 1] <= ' '))
+	{
+		while (n > 0 && is_blank(p[n - 1]))
+			n--;
+		if (n == 0)
+			return format->keep_blanks ? VALUE_LEFT : VALUE_BLANK;
+		for (; is_blank(p[0]); n--)
+			p++;
+	}
 
-	if (field.kind == FIELD_UUID)
-	{
-		/* This is the one type whose input function allows no blanks. */
-		if (n < length || !uuid_read(p, n, w->out + w->at))
-			return VALUE_LEFT;
-		w->at += 16;
-		return VALUE_STORED;
-	}
-	if (field.kind == FIELD_BOOL)
-	{
-		if (!bool_read(p, n, &value))
-			return VALUE_LEFT;
-	}
-	else if (field.kind >= FIELD_DATE)
-	{
-		if (!moment_convert(p, n, field, zone, format->zone_spans, &value))
-			return VALUE_LEFT;
-	}
-	else if (field.kind != FIELD_INTEGER || n > 8 || !short_integer_read(p, n, &value) ||
-			 !integer_fits(value, false, field.width))
-		return put_number(w, field, p, n, format);
-	put_fixed(w, field.width, value);
-	return VALUE_STORED;
+	Outcome outcome = put_usual(w, field, p, n, n < length, format, zone);
+
+	return UNLIKELY(outcome == VALUE_UNUSUAL) ? put_number(w, field, p, n, format) : outcome;
 }
 
 /*
@@ -289,8 +335,9 @@ ITEM_KERNEL void
 tuple_write(u32 item, GLOBAL const Cell *cells, GLOBAL const RowSpan *spans, GLOBAL const u8 *text,
 			GLOBAL const u8 *scratch, GLOBAL const Field *fields, GLOBAL const ZoneSpan *zone,
 			GLOBAL const u32 *slots, GLOBAL u8 *out, GLOBAL FormedRow *rows, GLOBAL u8 *missing,
-			GLOBAL u32 *tally, GLOBAL CopyPiece *pieces, GLOBAL const LargeRow *large_rows, GLOBAL LongValue *long_values, RowFormat format, u32 first_row,
-			u32 first_slot, u32 piece_room, u32 has_long_values)
+			GLOBAL u32 *tally, GLOBAL CopyPiece *pieces, GLOBAL const LargeRow *large_rows,
+			GLOBAL LongValue *long_values, RowFormat format, u32 first_row, u32 first_slot,
+			u32 piece_room, u32 has_long_values)
 {
 	u32 slot = 8 * (slots[first_slot + item] - slots[first_slot]);
 	FormedRow row = {0, 0, spans[first_row + item].begin, 0};
@@ -370,8 +417,9 @@ tuple_write(u32 item, GLOBAL const Cell *cells, GLOBAL const RowSpan *spans, GLO
 
 /* There may be more groups than pieces. */
 GROUP_KERNEL(COPY_LANES)
-void tuple_copy(u32 group, GLOBAL const CopyPiece *pieces, GLOBAL const u32 *tally,
-				GLOBAL const u8 *text, GLOBAL const u8 *scratch, GLOBAL u8 *out)
+void
+tuple_copy(u32 group, GLOBAL const CopyPiece *pieces, GLOBAL const u32 *tally,
+		   GLOBAL const u8 *text, GLOBAL const u8 *scratch, GLOBAL u8 *out)
 {
 	if (group >= tally[TALLY_PIECES])
 		return;

@@ -27,6 +27,7 @@ typedef struct MatchRules
 {
 	u32 reach; /* one less than a power of two */
 	u32 longest;
+	u32 tries; /* earlier places that a position is compared with */
 	u32 last_start;
 	u32 last_end;
 } MatchRules;
@@ -127,15 +128,18 @@ find_matches(LOCAL MatchTable *table, GLOBAL const u8 *text, u32 begin, MatchRul
 
 			u32 most = MIN(rules.last_end - at, rules.longest);
 			u32 length = match_length(text + at, distance, most);
-			u32 further = distance + table->chain[(at - distance) % CHAIN_SIZE];
 
-			if (rules.reach < CHAIN_SIZE)
+			for (u32 tried = distance, tries = rules.tries; --tries > 0 && length < most;)
 			{
-				further = further <= MIN(rules.reach, at) ? further : distance;
+				u32 step = table->chain[(at - tried) % CHAIN_SIZE];
 
-				u32 other = match_length(text + at, further, most);
+				if (step - 1 >= MIN(rules.reach, at) - tried)
+					break;
+				tried += step;
 
-				distance = other > length ? further : distance;
+				u32 other = match_length(text + at, tried, most);
+
+				distance = other > length ? tried : distance;
 				length = MAX(other, length);
 			}
 			length = MIN(length, most);

@@ -2,7 +2,7 @@
 #ifndef KERNELS_TUPLE_MOMENTS_H
 #define KERNELS_TUPLE_MOMENTS_H
 
-#include "kernels/tuple/decimal.h"
+#include "kernels/tuple/short_numbers.h"
 
 #define MICROSECONDS 1000000
 
@@ -21,15 +21,27 @@ two_digits(GLOBAL const u8 *p)
 	return is_digit(p[0]) & is_digit(p[1]) ? (u32) (p[0] - '0') * 10 + (p[1] - '0') : 10000;
 }
 
+/* join_pairs() of text that is spelled like `zeros` in its `used` bytes; otherwise all ones. */
+INLINE u64
+load_pattern(GLOBAL const u8 *p, u64 zeros, u64 separators, u64 used)
+{
+	u64 digits = (load64(p) ^ zeros) & used;
+
+	return above_nine(digits) | (digits & separators) ? ~(u64) 0 : join_pairs(digits);
+}
+
+#define BYTE_OF(word, i) ((u32) ((word) >> (8 * (i))) & 0xFF)
+
 /* YYYY-MM-DD */
 INLINE bool
 moment_read_day(Moment *m, GLOBAL const u8 *p)
 {
-	u32 year = two_digits(p) * 100 + two_digits(p + 2);
-	u32 month = two_digits(p + 5);
+	u64 pairs = load_pattern(p, 0x2D30302D30303030UL, 0xFF0000FF00000000UL, ~(u64) 0);
+	u32 year = BYTE_OF(pairs, 0) * 100 + BYTE_OF(pairs, 2);
+	u32 month = BYTE_OF(pairs, 5);
 	u32 day = two_digits(p + 8);
 
-	if (p[4] != '-' || p[7] != '-' || year - 1 >= 9999 || month - 1 >= 12)
+	if (year - 1 >= 9999 || month - 1 >= 12)
 		return false;
 
 	u32 is_leap = (year & (year % 100 == 0 ? 15 : 3)) == 0;
@@ -90,19 +102,18 @@ moment_read(Moment *m, GLOBAL const u8 *p, u32 n)
 		return false;
 	if (n == 10)
 		return true;
-	if (n < 16 || (p[10] != 'T' && p[10] != ' ') || p[13] != ':')
+	if (n < 16 || (p[10] != 'T' && p[10] != ' '))
 		return false;
 
-	u32 hours = two_digits(p + 11);
-	u32 minutes = two_digits(p + 14);
-	u32 seconds = 0;
-	u32 at = 16;
+	u32 at = n >= 19 && p[16] == ':' ? 19 : 16;
+	u64 pairs =
+		load_pattern(p + 11, 0x30303A30303A3030UL, 0x0000FF0000FF0000UL, low_bits(8 * (at - 11)));
+	u32 hours = BYTE_OF(pairs, 0);
+	u32 minutes = BYTE_OF(pairs, 3);
+	u32 seconds = BYTE_OF(pairs, 6);
 
-	if (n >= 19 && p[16] == ':')
-	{
-		seconds = two_digits(p + 17);
-		at = n > 19 && p[19] == '.' ? moment_read_fraction(m, p, 20, n) : 19;
-	}
+	if (at == 19 && n > 19 && p[19] == '.')
+		at = moment_read_fraction(m, p, 20, n);
 	if (at == NONE || hours > 23 || minutes > 59 || seconds > 59)
 		return false;
 	m->second = hours * 3600 + minutes * 60 + seconds;

@@ -14,6 +14,9 @@
 /* Strings that need a pass over their characters go to the host from this length on. */
 #define LONGEST_SCANNED 65536
 
+/* Values of types other than strings go to the host past this length. */
+#define LONGEST_SPELLING 96
+
 typedef enum FieldKind
 {
 	FIELD_HOST, /* only the type's input function reads it */
@@ -43,17 +46,23 @@ typedef enum Storage
 typedef struct Field
 {
 	u32 precision; /* characters, digits, or the microseconds to round to; 0 for no typmod */
-	u16 column; /* of the cells, or NO_COLUMN if the attribute is always NULL */
+	u16 column;    /* of the cells, or NO_COLUMN if the attribute is always NULL */
 	u16 scale;
 	u8 kind;
 	u8 width; /* 0 for a varlena */
-	u8 alignment;
 	u8 storage;
-	u8 method; /* of compression */
+	u8 method;      /* of compression */
 	u8 has_default; /* as in Column */
 	u8 checks_null; /* the host has to see NULLs too */
-	u8 unused;
+	u16 unused;
 } Field;
+
+/* The most that a column's value takes in a tuple: `fixed`, and its text up to `longest`. */
+typedef struct Room
+{
+	u32 fixed;
+	u32 longest;
+} Room;
 
 /* A decimal point or thousands separator of up to eight bytes; size 0 is none. */
 typedef struct Separator
@@ -76,9 +85,9 @@ typedef struct RowFormat
 	u32 has_defaults;
 	u32 long_value; /* values of this size are copied in pieces */
 	u32 piece_size;
-	u32 row_limit; /* larger rows are left to the host */
+	u32 row_limit;       /* larger rows are left to the host */
 	u32 toast_threshold; /* larger tuples are compressed; NONE for none */
-	u32 toast_target; /* until they are this small */
+	u32 toast_target;    /* until they are this small */
 } RowFormat;
 
 /* The session time zone's offset from a local time on, in seconds from 2000-01-01. */

@@ -2,14 +2,12 @@
 #ifndef KERNELS_TUPLE_WORDS_H
 #define KERNELS_TUPLE_WORDS_H
 
-#include "kernels/tuple/decimal.h"
+#include "kernels/tuple/short_numbers.h"
 
 #define WORD2(a, b) ((u64) (a) | (u64) (b) << 8)
 #define WORD3(a, b, c) (WORD2(a, b) | (u64) (c) << 16)
 #define WORD4(a, b, c, d) (WORD3(a, b, c) | (u64) (d) << 24)
 #define WORD5(a, b, c, d, e) (WORD4(a, b, c, d) | (u64) (e) << 32)
-
-#define TOP_BITS 0x8080808080808080UL
 
 INLINE bool
 bool_read(GLOBAL const u8 *p, u32 n, u64 *value)

@@ -106,7 +106,8 @@ engine_on(Reader *reader, Device *device)
 	engine->former = former_create(run);
 	engine->layouts = palloc(reader->shape_count * sizeof(Layout *));
 	for (int i = 0; i < reader->shape_count; i++)
-		engine->layouts[i] = layout_create(run, &reader->shapes[i], &reader->format->style, reader->options.compress);
+		engine->layouts[i] = layout_create(run, &reader->shapes[i], &reader->format->style,
+										   reader->options.compress);
 	engine->run = run;
 	MemoryContextSwitchTo(caller);
 	return engine;

@@ -67,7 +67,8 @@ former_create(Run *run)
 	former->slots = buffer_create(run);
 	former->tally = buffer_create(run);
 	former->pieces = buffer_create(run);
-	former->compression = (Compression){buffer_create(run), buffer_create(run), buffer_create(run), buffer_create(run), buffer_create(run)};
+	former->compression = (Compression){buffer_create(run), buffer_create(run), buffer_create(run),
+										buffer_create(run), buffer_create(run)};
 	for (int i = 0; i < 2; i++)
 		former->sets[i] =
 			(SliceBuffers){buffer_create(run), buffer_create(run), buffer_create(run)};
@@ -113,7 +114,7 @@ measure(Former *former, uint32 first)
 
 	buffer_reserve(former->slots, (rows + (size_t) 1) * sizeof(uint32));
 	buffer_fill(former->tally, TALLY_WORDS, 0);
-	launch_tuple_measure(former->run, rows, cells->cells, former->layout->fields, former->slots,
+	launch_tuple_measure(former->run, rows, cells->cells, former->layout->rooms, former->slots,
 						 former->tally, former->layout->format, first,
 						 Min(buffer_capacity(cells->window->buffer), NONE),
 						 Min(scratch_size, NONE));
@@ -218,9 +219,11 @@ write_tuples(Former *former, const Slice *slice, SliceBuffers *into, size_t size
 	}
 	launch_tuple_write(former->run, slice->rows, cells->cells, cells->spans, cells->window->buffer,
 					   cells->scratch, layout->fields, layout->zone, former->slots, into->tuples,
-					   into->formed, into->missing, former->tally, former->pieces, c->rows, c->values, *format,
-					   slice->first, slice->first - former->measured_from, pieces, lz_pieces > 0);
-	launch_compress_write(former->run, lz_pieces, cells->window->buffer, cells->scratch, c->values, c->pieces, c->matches, into->tuples);
+					   into->formed, into->missing, former->tally, former->pieces, c->rows,
+					   c->values, *format, slice->first, slice->first - former->measured_from,
+					   pieces, lz_pieces > 0);
+	launch_compress_write(former->run, lz_pieces, cells->window->buffer, cells->scratch, c->values,
+						  c->pieces, c->matches, into->tuples);
 	if (pieces > 0)
 		launch_tuple_copy(former->run, pieces, former->pieces, former->tally, cells->window->buffer,
 						  cells->scratch, into->tuples);

@@ -24,7 +24,12 @@
 
 StaticAssertDecl(TUPLE_BITMAP_AT == SizeofHeapTupleHeader && TUPLE_HAS_NULL == HEAP_HASNULL &&
 					 TUPLE_HAS_VARWIDTH == HEAP_HASVARWIDTH &&
-					 SHORT_VARLENA_MAX == VARATT_SHORT_MAX && METHOD_PGLZ == TOAST_PGLZ_COMPRESSION_ID && METHOD_LZ4 == TOAST_LZ4_COMPRESSION_ID && METHOD_SHIFT == VARLENA_EXTSIZE_BITS && COMPRESSED_HEADER == VARHDRSZ_COMPRESSED && POINTER_SIZE == VARHDRSZ_EXTERNAL + sizeof(varatt_external),
+					 SHORT_VARLENA_MAX == VARATT_SHORT_MAX &&
+					 METHOD_PGLZ == TOAST_PGLZ_COMPRESSION_ID &&
+					 METHOD_LZ4 == TOAST_LZ4_COMPRESSION_ID &&
+					 METHOD_SHIFT == VARLENA_EXTSIZE_BITS &&
+					 COMPRESSED_HEADER == VARHDRSZ_COMPRESSED &&
+					 POINTER_SIZE == VARHDRSZ_EXTERNAL + sizeof(varatt_external),
 				 "the tuple kernels disagree with PostgreSQL's headers");
 
 /* Kernels know the time zone from 1850 to 2100, in which no zone changes this often. */
@@ -212,7 +217,6 @@ field_for(Form_pg_attribute attribute, const Column *column)
 	Field field = {
 		.kind = kind_of_type(type),
 		.width = (uint8) Max(attribute->attlen, 0),
-		.alignment = (uint8) att_align_nominal(1, attribute->attalign),
 		.has_default = column->has_default,
 		.checks_null = type != attribute->atttypid && DomainHasConstraints(attribute->atttypid),
 	};
@@ -222,6 +226,28 @@ field_for(Form_pg_attribute attribute, const Column *column)
 	if (field.checks_null)
 		field.kind = FIELD_HOST;
 	return field;
+}
+
+/* Padding counts in full. */
+static Room
+room_for(Field field)
+{
+	uint32 varlena = ALIGNOF_INT - 1 + VARHDRSZ;
+
+	switch (field.kind)
+	{
+		case FIELD_HOST:
+			return (Room){0, 0};
+		case FIELD_TEXT:
+			return (Room){varlena, NONE};
+		case FIELD_PADDED:
+			return (Room){varlena + field.precision, NONE};
+		case FIELD_NUMERIC:
+			/* A header of four bytes, and two for each group of four digits that is touched. */
+			return (Room){varlena + 8, LONGEST_SPELLING};
+		default:
+			return (Room){field.width + Min(field.width, MAXIMUM_ALIGNOF) - 1, 0};
+	}
 }
 
 /* False if the text is too long for a Separator. */
@@ -245,6 +271,7 @@ layout_create(Run *run, const Shape *shape, const ValueStyle *style, bool compre
 	RowFormat *format = &layout->format;
 	int attributes = shape->desc->natts;
 	Field *fields = palloc0(attributes * sizeof(Field));
+	Room *rooms = palloc(shape->column_count * sizeof(Room));
 	bool reads_numbers = pack_separator(&format->decimal, style->decimal ? style->decimal : ".") &&
 						 pack_separator(&format->thousands, style->thousands);
 
@@ -270,10 +297,14 @@ layout_create(Run *run, const Shape *shape, const ValueStyle *style, bool compre
 			field->kind = FIELD_HOST;
 		if (field->kind == FIELD_TIMESTAMPTZ && layout->zone == NULL)
 			layout->zone = buffer_create(run);
+		rooms[i] = room_for(*field);
 		format->has_defaults |= column->has_default;
 	}
 	layout->fields = buffer_create(run);
 	buffer_set(layout->fields, fields, attributes * sizeof(Field));
+	layout->rooms = buffer_create(run);
+	buffer_set(layout->rooms, rooms, shape->column_count * sizeof(Room));
 	pfree(fields);
+	pfree(rooms);
 	return layout;
 }

@@ -11,6 +11,7 @@ typedef struct Layout
 {
 	RowFormat format;
 	DeviceBuffer *fields; /* Field[attributes] */
+	DeviceBuffer *rooms;  /* Room[columns] */
 	DeviceBuffer *zone;   /* ZoneSpan[zone_spans]; NULL unless a column needs it */
 	const pg_tz *zone_of; /* the time zone that `zone` describes */
 } Layout;
