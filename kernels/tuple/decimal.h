@@ -175,10 +175,10 @@ typedef struct NumericForm
 
 /* Applies the typmod and drops trailing zeros. False if the number overflows the typmod. */
 INLINE bool
-numeric_prepare(Decimal *d, Field field, NumericForm *form)
+numeric_prepare(Decimal *d, GLOBAL const Field *field, NumericForm *form)
 {
-	if (field.precision > 0)
-		decimal_round(d, field.scale);
+	if (field->precision > 0)
+		decimal_round(d, field->scale);
 	while (d->count > 0 && d->digits[d->count - 1] == 0)
 		d->count--;
 	d->scale = MAX(d->scale, 0);
@@ -188,7 +188,7 @@ numeric_prepare(Decimal *d, Field field, NumericForm *form)
 		d->negative = false;
 	else
 	{
-		if (field.precision > 0 && d->point > (i32) field.precision - field.scale)
+		if (field->precision > 0 && d->point > (i32) field->precision - field->scale)
 			return false;
 		form->weight = (d->point - 1) >> 2;
 		form->groups = form->weight - ((d->point - d->count) >> 2) + 1;

@@ -135,14 +135,14 @@ zone_offset(GLOBAL const ZoneSpan *zone, u32 spans, i64 local_time)
 
 /* A date drops the time, and a timestamp without time zone drops the offset. */
 INLINE bool
-moment_convert(GLOBAL const u8 *p, u32 n, Field field, GLOBAL const ZoneSpan *zone, u32 zone_spans,
-			   u64 *value)
+moment_convert(GLOBAL const u8 *p, u32 n, GLOBAL const Field *field, GLOBAL const ZoneSpan *zone,
+			   u32 zone_spans, u64 *value)
 {
 	Moment m;
 
 	if (!moment_read(&m, p, n))
 		return false;
-	if (field.kind == FIELD_DATE)
+	if (field->kind == FIELD_DATE)
 	{
 		*value = (u64) m.day;
 		return true;
@@ -150,7 +150,7 @@ moment_convert(GLOBAL const u8 *p, u32 n, Field field, GLOBAL const ZoneSpan *zo
 
 	i64 time = (i64) m.day * 86400 + m.second;
 
-	if (field.kind == FIELD_TIMESTAMPTZ)
+	if (field->kind == FIELD_TIMESTAMPTZ)
 	{
 		if (m.offset == ZONE_UNKNOWN)
 			m.offset = zone_offset(zone, zone_spans, time);
@@ -159,9 +159,9 @@ moment_convert(GLOBAL const u8 *p, u32 n, Field field, GLOBAL const ZoneSpan *zo
 		time -= m.offset;
 	}
 	time = time * MICROSECONDS + m.microsecond;
-	if (field.precision > 1 && m.microsecond > 0)
+	if (field->precision > 1 && m.microsecond > 0)
 	{
-		i64 unit = field.precision;
+		i64 unit = field->precision;
 
 		time = (time + (time < 0 ? -unit : unit) / 2) / unit * unit;
 	}

@@ -12,7 +12,7 @@
 INLINE bool
 bool_read(GLOBAL const u8 *p, u32 n, u64 *value)
 {
-	u64 word = load64(p) & low_bits(8 * n);
+	u64 word = load64(p) & ~(~(u64) 0 << 8 * MIN(n, 6));
 
 	/* Letters have bit 6 set, and setting bit 5 makes them small. */
 	word |= (word & 0x4040404040404040UL) >> 1;

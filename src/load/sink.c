@@ -395,11 +395,13 @@ sink_take(Sink *sink, const TupleBatch *batch, uint32 first)
 
 	if (count > 0)
 	{
+		tuples_verify(batch->verifier, batch->tuples + first, batch->lengths + first, count);
 		add_rows(sink, sink->plain, batch->tuples + first, batch->lengths + first, first, count);
 		sink_flush(sink);
 		return first + count;
 	}
 	count = Min(batch->rows - first, STEP_ROWS);
+	tuples_verify(batch->verifier, batch->tuples + first, batch->lengths + first, count);
 	for (uint32 row = first; row < first + count; row++)
 		take_row(sink, batch, row);
 	return first + count;

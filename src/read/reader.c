@@ -83,6 +83,8 @@ reader_create(Format *format, const Shape *shapes, int shape_count, const ReadOp
 	reader->states = MemoryContextAllocZero(context, shape_count * sizeof(ShapeState));
 	reader->shape_count = shape_count;
 	reader->options = *options;
+	for (int i = 0; i < shape_count; i++)
+		reader->states[i].verifier = verifier_create(context, shapes[i].desc);
 	return reader;
 }
 
@@ -232,6 +234,7 @@ take_rows(Reader *reader, Output *output)
 	output->first_row_number = reader->states[shape].rows_seen + reader->next_row + 1;
 	output->has_picks = false;
 	batch->shape = shape;
+	batch->verifier = reader->states[shape].verifier;
 	batch->max_length = 0;
 	batch->missing = slice->missing;
 	if (batch->missing != NULL)

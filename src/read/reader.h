@@ -5,6 +5,7 @@
 #include "access/htup.h"
 
 #include "read/parser.h"
+#include "tuple/verify.h"
 
 typedef enum OnError
 {
@@ -47,8 +48,9 @@ extern Shape shape_make(TupleDesc desc, Oid relid, List *attnums);
 
 /*
  * Good rows of one shape, in file order, as heap tuples of Shape.desc with zeroed transaction
- * fields. Their lengths have been checked, and typmods and domains applied to the values that the
- * source gave. Attributes that it did not give are NULL. The caller may write to them.
+ * fields. `lengths` has been checked, and typmods and domains applied to the values that the
+ * source gave. Attributes that it did not give are NULL. The caller may write to them, and has to
+ * pass them through tuples_verify() before they reach a table.
  *
  * A batch stays valid until the second reader_next() after it, so it can be stored from
  * run_set_idle() while the next one is made; reader_next() finishes such steps before it returns.
@@ -60,6 +62,7 @@ typedef struct TupleBatch
 	HeapTupleHeader *tuples;
 	uint32 *lengths;
 	uint32 max_length;
+	const Verifier *verifier;
 	bool *missing; /* [rows][column_count]: CELL_MISSING where has_default; NULL if there is none */
 } TupleBatch;
 

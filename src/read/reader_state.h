@@ -18,6 +18,7 @@ typedef struct Engine
 
 typedef struct ShapeState
 {
+	Verifier *verifier;
 	Converter *converters; /* by column; NULL until a value needs the host */
 	int64 rows_seen;       /* in this source, up to the current CellBatch */
 	int64 rows_given;      /* in this source */

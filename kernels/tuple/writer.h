@@ -1,0 +1,321 @@
+/* Writes one heap tuple, value by value. */
+#ifndef KERNELS_TUPLE_WRITER_H
+#define KERNELS_TUPLE_WRITER_H
+
+#include "kernels/tuple/compress_types.h"
+#include "kernels/tuple/floats.h"
+#include "kernels/tuple/moments.h"
+#include "kernels/tuple/words.h"
+
+typedef enum Outcome
+{
+	VALUE_STORED,
+	VALUE_BLANK,
+	VALUE_LEFT /* to the host */
+} Outcome;
+
+/* A tuple being written. */
+typedef struct Writer
+{
+	GLOBAL u8 *out;
+	u32 at;
+	u32 infomask;
+	GLOBAL u32 *tally;
+	GLOBAL CopyPiece *pieces;
+	u32 piece_room;
+	GLOBAL LongValue *long_values; /* the row's that are still to come */
+	u32 long_value_count;
+} Writer;
+
+/* Moves on to a multiple of `alignment`, over zeros. It may clear up to eight bytes. */
+INLINE void
+pad_to(Writer *w, u32 alignment)
+{
+#if GPU_SHAPE
+	while (w->at & (alignment - 1))
+		w->out[w->at++] = 0;
+#else
+	*(GLOBAL Unaligned64 *) (w->out + w->at) = 0;
+	w->at = (w->at + alignment - 1) & (0 - alignment);
+#endif
+}
+
+/* Writes the low `width` bytes of a value. It may write all eight. */
+INLINE void
+store_bytes(GLOBAL u8 *to, u32 width, u64 value)
+{
+#if GPU_SHAPE
+	for (u32 i = 0; i < width; i++)
+		to[i] = (u8) (value >> (8 * i));
+#else
+	/* The excess is overwritten by what follows, or by the last padding. */
+	*(GLOBAL Unaligned64 *) to = value;
+#endif
+}
+
+INLINE void
+put_fixed(Writer *w, u32 width, u64 value)
+{
+	pad_to(w, width);
+	store_bytes(w->out + w->at, width, value);
+	w->at += width;
+}
+
+/* Writes the header of a varlena with `size` bytes of data, and returns the data's offset. */
+INLINE u32
+put_varlena(Writer *w, GLOBAL const Field *field, u32 size)
+{
+	w->infomask |= TUPLE_HAS_VARWIDTH;
+	if (field->storage != STORAGE_PLAIN && size < SHORT_VARLENA_MAX)
+		w->out[w->at++] = (u8) ((size + 1) << 1 | 1);
+	else
+		put_fixed(w, 4, (size + 4) << 2);
+	w->at += size;
+	return w->at - size;
+}
+
+/* Lists a long value's pieces for tuple_copy. */
+INLINE bool
+put_off_copy(Writer *w, Cell cell, u32 to, u32 piece_size)
+{
+	u32 length = CELL_LENGTH(cell.size);
+	u32 count = (length + piece_size - 1) / piece_size;
+	u32 first = ATOMIC_ADD(w->tally + TALLY_PIECES, count);
+
+	for (u32 i = 0; i < count && first + i < w->piece_room; i++)
+	{
+		u32 done = i * piece_size;
+		CopyPiece piece = {
+			{cell.offset + done, MIN(piece_size, length - done) | (cell.size & CELL_IN_SCRATCH)},
+			to + done};
+
+		w->pieces[first + i] = piece;
+	}
+	return first + count <= w->piece_room;
+}
+
+/* Leaves room for compress_write, if the attribute is to be stored compressed. */
+INLINE bool
+put_compressed(Writer *w, u32 attribute)
+{
+	for (; w->long_value_count > 0 && w->long_values->attribute < attribute; w->long_value_count--)
+		w->long_values++;
+
+	GLOBAL LongValue *value = w->long_values;
+
+	if (w->long_value_count == 0 || value->attribute != attribute || value->stored_size == 0)
+		return false;
+	put_fixed(w, 4, value->stored_size << 2 | 2);
+	put_fixed(w, 4, value->length | (u32) value->method << METHOD_SHIFT);
+	value->to = w->at;
+	w->infomask |= TUPLE_HAS_VARWIDTH;
+	w->at += value->stored_size - COMPRESSED_HEADER;
+	return true;
+}
+
+/* False if the host has to look at it. */
+INLINE bool
+put_string(Writer *w, u32 attribute, GLOBAL const Field *field, Cell cell, GLOBAL const u8 *p,
+		   const RowFormat *format)
+{
+	u32 n = CELL_LENGTH(cell.size);
+	bool has_limit = field->precision > 0 && (field->kind == FIELD_PADDED || n > field->precision);
+	u32 blanks = 0;
+
+	if (UNLIKELY(has_limit || format->ascii_only))
+	{
+		u32 characters = n < LONGEST_SCANNED ? count_characters(p, n, format->ascii_only) : NONE;
+
+		if (characters == NONE || (has_limit && characters > field->precision))
+			return false;
+		if (field->kind == FIELD_PADDED)
+			blanks = field->precision - characters;
+	}
+	if (UNLIKELY(w->long_value_count > 0) && put_compressed(w, attribute))
+		return true;
+
+	u32 to = put_varlena(w, field, n + blanks);
+
+	if (LIKELY(n < format->long_value) || !put_off_copy(w, cell, to, format->piece_size))
+		copy_bytes(w->out + to, p, n);
+	for (u32 i = 0; UNLIKELY(i < blanks); i++)
+		w->out[to + n + i] = ' ';
+	return true;
+}
+
+/* False if the typmod would have to round or refuse the number. */
+INLINE bool
+put_short_numeric(Writer *w, GLOBAL const Field *field, const ShortNumber *number)
+{
+	u64 groups = number->whole | (u64) number->fraction << 32;
+	u32 scale = field->precision > 0 ? field->scale : number->scale;
+	u32 header = numeric_short_header(false, (i32) scale, 0);
+	u32 size = 0;
+
+	if (field->precision > 0 && (number->scale > scale || scale > SHORT_NUMERIC_SCALE ||
+								 number->whole_digits + scale > field->precision))
+		return false;
+	if (groups != 0)
+	{
+		u32 leading = CTZ64(groups) / 16;
+
+		groups >>= 16 * leading;
+		size = 2 * (4 - CLZ64(groups) / 16);
+		header = numeric_short_header(number->negative, (i32) scale, 1 - (i32) leading);
+	}
+
+	GLOBAL u8 *to = w->out + put_varlena(w, field, 2 + size);
+
+	store_bytes(to, 2, header);
+	store_bytes(to + 2, size, groups);
+	return true;
+}
+
+INLINE Outcome
+put_number(Writer *w, GLOBAL const Field *field, GLOBAL const u8 *p, u32 n, const RowFormat *format)
+{
+	Decimal d;
+	NumericForm form;
+	u64 value;
+
+	if (!decimal_read(&d, p, n, format))
+		return VALUE_LEFT;
+	if (field->kind == FIELD_NUMERIC)
+	{
+		if (!numeric_prepare(&d, field, &form))
+			return VALUE_LEFT;
+		numeric_store(w->out + put_varlena(w, field, numeric_size(&form)), &d, &form);
+		return VALUE_STORED;
+	}
+	if (field->kind == FIELD_FLOAT ? !decimal_to_float(&d, field->width, &value)
+								   : !decimal_to_integer(&d, field->width, &value))
+		return VALUE_LEFT;
+	put_fixed(w, field->width, value);
+	return VALUE_STORED;
+}
+
+INLINE bool
+is_blank(u8 c)
+{
+	return c == ' ' || c == '\t' || c == '\n' || c == '\r';
+}
+
+/* The usual spellings of any type but the strings. */
+INLINE bool
+put_usual(Writer *w, GLOBAL const Field *field, GLOBAL const u8 *p, u32 n, const RowFormat *format,
+		  GLOBAL const ZoneSpan *zone)
+{
+	ShortNumber number;
+	u64 value;
+
+	switch (field->kind)
+	{
+		case FIELD_INTEGER:
+			if (!short_integer_read(p, n, field->width, &value))
+				return false;
+			break;
+		case FIELD_FLOAT:
+			if (!short_number_read(&number, p, n, format->decimal) ||
+				!short_number_to_float(&number, field->width, &value))
+				return false;
+			break;
+		case FIELD_NUMERIC:
+			return short_number_read(&number, p, n, format->decimal) &&
+				   put_short_numeric(w, field, &number);
+		case FIELD_BOOL:
+			if (!bool_read(p, n, &value))
+				return false;
+			break;
+		case FIELD_DATE:
+		case FIELD_TIMESTAMP:
+		case FIELD_TIMESTAMPTZ:
+			if (!moment_convert(p, n, field, zone, format->zone_spans, &value))
+				return false;
+			break;
+		case FIELD_UUID:
+			if (!uuid_read(p, n, w->out + w->at))
+				return false;
+			w->at += 16;
+			return true;
+		default:
+			return false;
+	}
+	put_fixed(w, field->width, value);
+	return true;
+}
+
+INLINE Outcome
+put_scalar(Writer *w, GLOBAL const Field *field, GLOBAL const u8 *p, u32 n, const RowFormat *format,
+		   GLOBAL const ZoneSpan *zone)
+{
+	while (UNLIKELY(!put_usual(w, field, p, n, format, zone)))
+	{
+		u32 untrimmed = n;
+
+		if (field->kind == FIELD_HOST || n > LONGEST_SPELLING)
+			return VALUE_LEFT;
+		while (n > 0 && is_blank(p[n - 1]))
+			n--;
+		if (n == 0)
+			return format->keep_blanks ? VALUE_LEFT : VALUE_BLANK;
+		for (; is_blank(p[0]); n--)
+			p++;
+		if (field->kind <= FIELD_NUMERIC)
+			return put_number(w, field, p, n, format);
+
+		/* uuid is the one type whose input function allows no blanks. */
+		if (n == untrimmed || field->kind == FIELD_UUID)
+			return VALUE_LEFT;
+	}
+	return VALUE_STORED;
+}
+
+INLINE Outcome
+put_cell(Writer *w, u32 attribute, GLOBAL const Field *field, Cell cell, GLOBAL const u8 *text,
+		 GLOBAL const u8 *scratch, const RowFormat *format, GLOBAL const ZoneSpan *zone)
+{
+	if (UNLIKELY(!CELL_HAS_TEXT(cell.size)))
+		return cell.size > CELL_MISSING || field->checks_null ? VALUE_LEFT : VALUE_BLANK;
+
+	GLOBAL const u8 *p = (cell.size & CELL_IN_SCRATCH ? scratch : text) + cell.offset;
+
+	if (field->kind == FIELD_TEXT || field->kind == FIELD_PADDED)
+		return put_string(w, attribute, field, cell, p, format) ? VALUE_STORED : VALUE_LEFT;
+	return put_scalar(w, field, p, CELL_LENGTH(cell.size), format, zone);
+}
+
+/* The first NULL brings the bitmap into being, with every attribute present. */
+INLINE void
+put_null(Writer *w, u32 slot, u32 attribute, const RowFormat *format)
+{
+	GLOBAL u8 *bitmap = w->out + slot + TUPLE_BITMAP_AT;
+
+	if (!(w->infomask & TUPLE_HAS_NULL))
+		for (u32 i = 0; i < format->header_size - TUPLE_BITMAP_AT; i++)
+			bitmap[i] = (u8) low_bits(format->attributes - MIN(8 * i, format->attributes));
+	w->infomask |= TUPLE_HAS_NULL;
+	bitmap[attribute / 8] &= ~(1 << attribute % 8);
+}
+
+/*
+ * The data always starts where it would behind a null bitmap, so a tuple that turns out to need
+ * none may begin further into its slot. Returns where it begins.
+ */
+INLINE u32
+put_header(GLOBAL u8 *out, u32 slot, const RowFormat *format, u32 infomask)
+{
+	bool has_null = infomask & TUPLE_HAS_NULL;
+	u32 size = has_null ? format->header_size : TUPLE_PLAIN_HEADER;
+	u32 start = slot + format->header_size - size;
+	GLOBAL u64 *words = (GLOBAL u64 *) (out + start);
+	u64 first_bits = has_null ? out[slot + TUPLE_BITMAP_AT] : 0;
+
+	/* No transactions and an invalid t_ctid; then t_infomask2, t_infomask and t_hoff. */
+	words[0] = 0;
+	words[1] = (u64) NONE << 32;
+	words[2] =
+		(u64) format->attributes << 16 | (u64) infomask << 32 | (u64) size << 48 | first_bits << 56;
+	return start;
+}
+
+#endif
