@@ -80,7 +80,9 @@ def test_sizes_are_near_those_of_copy_but_not_the_toasters(db, method):
     rng = random.Random(SEED)
     sizes = "SELECT sum(pg_column_size(body)), pg_table_size('{0}') FROM {0}"
     for length, rows in [(8000, 100), (30000, 20), (2_000_000, 1)]:
-        fill(db, "body text", [(prose(rng, rng.randint(length // 2, length)),) for _ in range(rows)])
+        fill(
+            db, "body text", [(prose(rng, rng.randint(length // 2, length)),) for _ in range(rows)]
+        )
         ((ours, our_table),), ((theirs, their_table),) = (
             fetch(db, sizes, table) for table in ("loaded", "copied")
         )
@@ -117,5 +119,7 @@ def test_the_same_values_are_compressed_as_by_copy(db, method, setup):
 def test_compressed_values_beside_those_of_input_functions(db, method):
     rng = random.Random(SEED)
     db.execute("SET gpuxml.batch_size = 9000")
-    rows = [("1 day", prose(rng, 3000), "é" * 3000 + " " * (n % 2), noise(rng, 9)) for n in range(9)]
+    rows = [
+        ("1 day", prose(rng, 3000), "é" * 3000 + " " * (n % 2), noise(rng, 9)) for n in range(9)
+    ]
     fill(db, "a interval, b text, c varchar(3000), d char(2500)", rows)

@@ -18,7 +18,7 @@ typedef struct Moment
 INLINE u32
 two_digits(GLOBAL const u8 *p)
 {
-	return is_digit(p[0]) & is_digit(p[1]) ? (u32) (p[0] - '0') * 10 + (p[1] - '0') : 10000;
+	return is_digit(p[0]) && is_digit(p[1]) ? (u32) (p[0] - '0') * 10 + (p[1] - '0') : 10000;
 }
 
 /* join_pairs() of text that is spelled like `zeros` in its `used` bytes; otherwise all ones. */

@@ -15,9 +15,9 @@
 typedef struct Column
 {
 	const char *name; /* in the database encoding */
-	int attnum;		  /* from 1, in Shape.desc */
-	Oid type;		  /* with domains resolved to their base type */
-	bool is_string;	  /* of the string category, where empty text is not NULL */
+	int attnum;       /* from 1, in Shape.desc */
+	Oid type;         /* with domains resolved to their base type */
+	bool is_string;   /* of the string category, where empty text is not NULL */
 	bool has_default; /* in a load: CELL_MISSING takes a default or an identity value */
 } Column;
 
@@ -44,10 +44,10 @@ typedef struct CellBatch
 /* How cell text is to be read, beyond what the column's type says. */
 typedef struct ValueStyle
 {
-	bool keep_blanks; /* blank text goes to the input function instead of being NULL */
+	bool keep_blanks;         /* blank text goes to the input function instead of being NULL */
 	bool hint_number_options; /* errors in number columns point to `decimal` and `thousands` */
-	char *decimal;			  /* UTF-8; NULL means "." */
-	char *thousands;		  /* UTF-8, or NULL */
+	char *decimal;            /* UTF-8; NULL means "." */
+	char *thousands;          /* UTF-8, or NULL */
 } ValueStyle;
 
 /* A data error, as Parser.describe gives it. */
@@ -91,7 +91,7 @@ struct Format
 	const char *name; /* for messages: "XML", "TSV", "CSV" */
 	InputOptions input;
 	ValueStyle style;
-	Program *program;		 /* for device_choose() */
+	Program *program;        /* for device_choose() */
 	double host_ms_per_byte; /* likewise */
 
 	/* Makes a parser in the current memory context, which is run->context. */

@@ -29,7 +29,7 @@ typedef struct ReadOptions
 {
 	OnError on_error;
 	int64 reject_limit; /* -1 for none */
-	int64 limit;		/* -1 for none */
+	int64 limit;        /* -1 for none */
 
 	/* Set by loads. on_reject is called in file order, outside any subtransaction of the reader. */
 	void (*on_reject)(void *argument, const Reject *reject);
