@@ -5,6 +5,7 @@
 #include "utils/guc.h"
 
 #include "compat.h"
+#include "copy/hook.h"
 #include "settings.h"
 
 PG_MODULE_MAGIC;
@@ -15,5 +16,6 @@ void
 _PG_init(void)
 {
 	settings_define();
+	copy_hook_install();
 	MarkGUCPrefixReserved("gpuxml");
 }

@@ -2,6 +2,7 @@
 #include "postgres.h"
 
 #include "utils/builtins.h"
+#include "utils/json.h"
 #include "utils/varlena.h"
 
 #include "compat.h"
@@ -143,6 +144,26 @@ option_choice(Options *options, const char *key, const char *const *choices, int
 		appendStringInfo(&expected, "\"%s\"", choices[i]);
 	}
 	option_error(key, expected.data);
+}
+
+char *
+json_string(const char *string)
+{
+	StringInfoData json;
+
+	initStringInfo(&json);
+	escape_json(&json, string);
+	return json.data;
+}
+
+Jsonb *
+options_with(Jsonb *object, const char *key, const char *json)
+{
+	char *text = psprintf("{%s: %s}", json_string(key), json);
+	Datum pair = DirectFunctionCall1(jsonb_in, CStringGetDatum(text));
+
+	return DatumGetJsonbP(
+		object == NULL ? pair : DirectFunctionCall2(jsonb_concat, JsonbPGetDatum(object), pair));
 }
 
 const char *

@@ -27,6 +27,12 @@ extern int option_choice(Options *options, const char *key, const char *const *c
 /* Raises "option "key" must be <expected>". */
 extern void option_error(const char *key, const char *expected) __attribute__((noreturn));
 
+/* A copy of an object (NULL is an empty one) in which `key` has a value, given as JSON text. */
+extern Jsonb *options_with(Jsonb *object, const char *key, const char *json);
+
+/* A string as JSON text. */
+extern char *json_string(const char *string);
+
 /* The C string in `candidates` that `word` may be a slip for, or NULL. */
 extern const char *closest_word(const char *word, const List *candidates);
 

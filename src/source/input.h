@@ -16,6 +16,9 @@ typedef struct Source Source;
 /* The `source` argument, which is not NULL. Checks its type and the caller's rights. */
 extern Source *source_from_datum(Datum value, Oid type);
 
+/* The server files that a pattern matches, as for gpu_file(). Checks the caller's rights. */
+extern Source *source_from_files(const char *pattern);
+
 /* One document, read as bytea is. read() returns 0 at the end. */
 extern Source *source_from_callback(size_t (*read)(void *argument, char *into, size_t size),
 									void *argument);

@@ -271,6 +271,15 @@ source_from_datum(Datum value, Oid type)
 }
 
 Source *
+source_from_files(const char *pattern)
+{
+	Source *source = palloc0(sizeof(Source));
+
+	take_files(source, pattern);
+	return source;
+}
+
+Source *
 source_from_callback(size_t (*read)(void *argument, char *into, size_t size), void *argument)
 {
 	Source *source = palloc0(sizeof(Source));
