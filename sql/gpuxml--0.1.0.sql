@@ -83,6 +83,21 @@ COMMENT ON FUNCTION gpu_csv_load(regclass, anycompatible, jsonb) IS
 
 -- Suggested tables
 
+CREATE FUNCTION gpu_xml_suggest(source anycompatible, options jsonb DEFAULT '{}')
+RETURNS text AS 'MODULE_PATHNAME' LANGUAGE C STABLE PARALLEL SAFE COST 10000;
+COMMENT ON FUNCTION gpu_xml_suggest(anycompatible, jsonb) IS
+    'a CREATE TABLE and a load for XML, from a sample of it';
+
+CREATE FUNCTION gpu_tsv_suggest(source anycompatible, options jsonb DEFAULT '{}')
+RETURNS text AS 'MODULE_PATHNAME' LANGUAGE C STABLE PARALLEL SAFE COST 10000;
+COMMENT ON FUNCTION gpu_tsv_suggest(anycompatible, jsonb) IS
+    'a CREATE TABLE and a load for TSV, from a sample of it';
+
+CREATE FUNCTION gpu_csv_suggest(source anycompatible, options jsonb DEFAULT '{}')
+RETURNS text AS 'MODULE_PATHNAME' LANGUAGE C STABLE PARALLEL SAFE COST 10000;
+COMMENT ON FUNCTION gpu_csv_suggest(anycompatible, jsonb) IS
+    'a CREATE TABLE and a load for CSV, from a sample of it';
+
 -- Keywords
 
 CREATE FUNCTION gpu_contains(keywords text[], doc text, options jsonb DEFAULT '{}')

@@ -162,3 +162,13 @@ line_field_is_null(const Line *line, uint32 field)
 	return place.end - place.begin == size &&
 		   memcmp(line->text + place.begin, line->style->texts, size) == 0;
 }
+
+int64
+count_line_breaks(const char *text, uint32 at, uint32 end)
+{
+	int64 count = 0;
+
+	for (; at < end; at++)
+		count += text[at] == '\n' || (text[at] == '\r' && (at + 1 == end || text[at + 1] != '\n'));
+	return count;
+}

@@ -56,6 +56,9 @@ extern FieldFault line_decode(Line *line, uint32 field);
 
 extern bool line_field_is_null(const Line *line, uint32 field);
 
+/* As the kernels count them: LF, and CR that no LF follows. */
+extern int64 count_line_breaks(const char *text, uint32 at, uint32 end);
+
 /* Moves the start of a segment to an offset. */
 static inline void
 segment_advance(Segment *segment, uint32 to)

@@ -98,24 +98,13 @@ line_at(DelimitedParser *p, uint32 offset)
 }
 
 static void
-refuse_line(DelimitedParser *p, uint32 offset)
+refuse(DelimitedParser *p, Trouble trouble)
 {
 	run_finish_idle(p->run);
 
-	Trouble trouble = fatal_trouble(line_at(p, offset));
+	Location where = window_locate(p->window, trouble.offset);
 
-	trouble_raise(&trouble, &p->format->style, p->window);
-}
-
-/* As the kernels count them: LF, and CR that no LF follows. */
-static int64
-count_breaks(const char *text, uint32 at, uint32 end)
-{
-	int64 count = 0;
-
-	for (; at < end; at++)
-		count += text[at] == '\n' || (text[at] == '\r' && (at + 1 == end || text[at + 1] != '\n'));
-	return count;
+	trouble_raise(&trouble, &p->format->style, &where);
 }
 
 /* Once the window's rows have all been returned: raises what follows them, or says what to keep. */
@@ -127,12 +116,9 @@ close_window(DelimitedParser *p)
 	const Part *part = &window->parts[window->part_count - 1];
 
 	if (findings->fatal != NONE)
-		refuse_line(p, findings->fatal);
+		refuse(p, fatal_trouble(line_at(p, findings->fatal)));
 	if (p->has_faulty_head)
-	{
-		run_finish_idle(p->run);
-		trouble_raise(&p->head.trouble, &p->format->style, window);
-	}
+		refuse(p, p->head.trouble);
 	if (p->stage == STAGE_ROWS && p->rows_begin < part->end && findings->has_end_marker)
 		p->stage = STAGE_PAST_END_MARKER;
 	if (part->ends || p->stage == STAGE_PAST_END_MARKER)
@@ -143,13 +129,13 @@ close_window(DelimitedParser *p)
 	if (cut > window->end)
 		elog(ERROR, "a row lies outside its window");
 	if (p->stage == STAGE_ROWS && window->end - cut > p->format->style.dialect.max_record + 1)
-		refuse_line(p, cut);
+		refuse(p, fatal_trouble(line_at(p, cut)));
 	if (cut == p->rows_begin)
 		return (Carry){.cut = cut, .lines = -1};
 	return (Carry){
 		.cut = cut,
-		.lines = count_breaks(window->text, part->begin, p->rows_begin) + findings->lines -
-				 count_breaks(window->text, cut, window->end),
+		.lines = count_line_breaks(window->text, part->begin, p->rows_begin) + findings->lines -
+				 count_line_breaks(window->text, cut, window->end),
 	};
 }
 

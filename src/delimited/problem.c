@@ -119,12 +119,11 @@ value_problem(Line *line)
 }
 
 void
-trouble_raise(const Trouble *trouble, const Style *style, Window *window)
+trouble_raise(const Trouble *trouble, const Style *style, const Location *where)
 {
 	const Problem *problem = &trouble->problem;
-	Location where = window_locate(window, trouble->offset);
 
 	ereport(ERROR, errcode(problem->sqlstate), errmsg("%s", problem->message),
 			problem->hint != NULL ? errhint("%s", problem->hint) : 0,
-			errcontext("%s %s", style->csv ? "CSV" : "TSV", location_text(&where)));
+			errcontext("%s %s", style->csv ? "CSV" : "TSV", location_text(where)));
 }

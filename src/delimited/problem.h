@@ -23,7 +23,7 @@ extern Problem row_problem(Line *line, const Shape *shape, const uint32 *columns
 /* For CELL_BAD_VALUE, given the line from the start of that field on. */
 extern Problem value_problem(Line *line);
 
-extern void trouble_raise(const Trouble *trouble, const Style *style, Window *window)
+extern void trouble_raise(const Trouble *trouble, const Style *style, const Location *where)
 	__attribute__((noreturn));
 
 #endif

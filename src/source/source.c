@@ -147,6 +147,7 @@ take_files(Source *source, const char *pattern)
 				errhint("Anyone can send a file with psql's \\copy, or as a bytea value."));
 
 	source->kind = SOURCE_FILES;
+	source->pattern = pattern;
 	/* A file whose very name has a wildcard in it is that file alone. */
 	if (stat(pattern, &status) == 0 || (errno == EACCES && strpbrk(pattern, "*?[") == NULL))
 	{

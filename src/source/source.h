@@ -31,6 +31,7 @@ struct Source
 	Datum *elements;
 	bool *nulls;
 	SourceFile *files;
+	const char *pattern;
 	Oid large_object;
 	size_t (*read)(void *argument, char *into, size_t size); /* NULL once it has returned 0 */
 	void *argument;
