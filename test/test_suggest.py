@@ -27,7 +27,7 @@ def load(db, kind, source, **options):
     [(script,)] = db.execute(f"SELECT gpu_{kind}_suggest(%s, %s)", [source, options])
     db.execute("DROP TABLE IF EXISTS t")
     db.execute(script)
-    return db.execute("TABLE t").fetchall()
+    return db.execute("TABLE t", prepare=False).fetchall()
 
 
 # The rows of each file, or the elements that ElementTree is to count.
