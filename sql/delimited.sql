@@ -82,6 +82,15 @@ SELECT * FROM gpu_csv_rows(E'a,x,1\n', '{"fields": ["name", null, "id"]}') :two;
 SELECT * FROM gpu_csv_rows(E'Nr,Wer\n1,a\n', '{"fields": ["id", null], "header": true}') :two;
 SELECT * FROM gpu_csv_rows(E'1,a\n', '{"fields": ["id", "name", null]}') :two;
 
+-- Spaces.
+SELECT id, to_json(name) FROM gpu_csv_rows(E'id, name\n1, a ') :two;
+SELECT id, to_json(name) FROM gpu_csv_rows(E'id, name\n1, a \n2, " b " \n3,  ', '{"trim": true}') :two;
+
+-- Hints at the option that would read a value.
+SELECT * FROM gpu_tsv_rows(E'"1"\t"a"') :two;
+SELECT * FROM gpu_csv_rows(E'1,a\nn/a,b') :two;
+SELECT * FROM gpu_csv_rows(E'Number,Who\n1,a') :two;
+
 -- Numbers.
 SELECT * FROM gpu_csv_rows(E'id;total\n1;1,5') AS t(id int, total numeric);
 SELECT * FROM gpu_csv_rows(E'id;total\n1.000;1.234,5', '{"decimal": ",", "thousands": "."}') AS t(id int, total numeric);

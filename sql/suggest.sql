@@ -24,6 +24,7 @@ SELECT gpu_csv_suggest(E'1,"1,234.5"\n2,7\n');
 SELECT gpu_csv_suggest(E'name,total\na,"1,234"\nb,1,2\nc,3\n');
 SELECT gpu_csv_suggest(E'name,total\na,"1,234"\n', '{"thousands": ",", "on_error": "skip"}');
 SELECT gpu_csv_suggest(E'name,city\nAda,London\n');
+SELECT gpu_csv_suggest(E'id, name\n1, a\n');
 SELECT gpu_csv_suggest(E'#fff,1\n#000,2\n');
 SELECT gpu_tsv_suggest(E'# made today\n#id\tname\n1\ta\n');
 SELECT gpu_tsv_suggest(E'id\tname\n1\t"a ""b"""\n');

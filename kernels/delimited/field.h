@@ -52,6 +52,15 @@ skip_spaces(GLOBAL const u8 *field, u32 at, u32 size)
 	return at;
 }
 
+/* Narrows [*begin, *end) to leave out the spaces around it. */
+INLINE void
+trim_spaces(GLOBAL const u8 *text, u32 *begin, u32 *end)
+{
+	*begin = skip_spaces(text, *begin, *end);
+	while (*end > *begin && text[*end - 1] == ' ')
+		(*end)--;
+}
+
 FUNCTION Decoded
 remove_quotes(GLOBAL const u8 *field, u32 size, GLOBAL u8 *out, Dialect dialect)
 {

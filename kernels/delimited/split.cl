@@ -273,10 +273,15 @@ fill_cells(const Row *row, u32 size)
 }
 
 INLINE Cell
-make_cell(Row *row, u32 from, u32 size, bool is_irregular, u32 quoting)
+make_cell(Row *row, u32 from, u32 stop, bool is_irregular, u32 quoting)
 {
-	GLOBAL const u8 *field = row->lexer.text + from;
 	Dialect dialect = row->lexer.dialect;
+
+	if (UNLIKELY(dialect.trims))
+		trim_spaces(row->lexer.text, &from, &stop);
+
+	GLOBAL const u8 *field = row->lexer.text + from;
+	u32 size = stop - from;
 	Cell cell = {row->segment.begin + from, size};
 
 	if (UNLIKELY(size == dialect.null_size) && same_bytes(field, row->null_text, size))
@@ -328,7 +333,7 @@ cut_row(Row *row, u32 quoting)
 			/* Broken quoting spoils the row even in a field that nobody wants. */
 			if (column != NONE || is_irregular)
 			{
-				Cell cell = make_cell(row, from, stop - from, is_irregular, quoting);
+				Cell cell = make_cell(row, from, stop, is_irregular, quoting);
 
 				if (is_irregular && cell.size == CELL_BAD_ROW)
 					return false;

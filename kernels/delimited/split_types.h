@@ -21,6 +21,7 @@ typedef struct Dialect
 	u32 null_size;
 	u32 comment_size;
 	u32 keeps_empty_rows;
+	u32 trims;
 	u32 columns;
 	u32 max_record;
 } Dialect;

@@ -54,6 +54,25 @@ map_by_position(DelimitedFormat *format)
 	map->lacks_columns = memchr(is_taken, false, columns) != NULL;
 }
 
+static char *
+hint_at_value(const Format *format, const char *text, uint32 size, bool is_first_row)
+{
+	static const char *const nulls[] = {"NA", "N/A", "#N/A", "NULL", "None", "\\N", "-"};
+	const Style *style = &((const DelimitedFormat *) format)->style;
+	bool has_digit = false;
+
+	if (style->dialect.quoting == QUOTING_NONE && size >= 2 && text[0] == '"')
+		return "Quotes are data unless the option \"quote\" is set.";
+	for (size_t i = 0; i < lengthof(nulls); i++)
+		if (size == strlen(nulls[i]) && pg_strncasecmp(text, nulls[i], size) == 0)
+			return "If this stands for a missing value, set the option \"null\".";
+	for (uint32 i = 0; i < size && !has_digit; i++)
+		has_digit = text[i] >= '0' && text[i] <= '9';
+	if (is_first_row && size > 1 && !has_digit && style->header == HEADER_AUTO)
+		return "If this line is a header or a title, set the option \"header\" or \"skip\".";
+	return NULL;
+}
+
 static void
 finish(Format *format)
 {
@@ -81,6 +100,10 @@ finish(Format *format)
 	if (remarks->looks_quoted)
 		ereport(NOTICE, errmsg("some fields look quoted, and their quotes were read as data"),
 				errhint("If a spreadsheet wrote the file, set the option \"quote\" to \"\\\"\"."));
+	if (remarks->looks_padded)
+		ereport(NOTICE,
+				errmsg("spaces follow the header's delimiters; in rows they were read as data"),
+				errhint("Set the option \"trim\" to drop the spaces around fields."));
 	*remarks = (Remarks){0};
 }
 
@@ -104,6 +127,7 @@ delimited_format(const Shape *shape, bool csv, Options *options)
 		.host_ms_per_byte = HOST_MS_PER_BYTE,
 		.open = delimited_open,
 		.finish = finish,
+		.hint_at_value = hint_at_value,
 	};
 	input_options_read(&own->format.input, options, false, false);
 	return &own->format;

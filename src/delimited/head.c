@@ -379,6 +379,7 @@ take_header(Head *head, const char *text, Segment *rest, const Reading *reading)
 		return HEAD_READ;
 	if (pass(head, text, rest, head->line.limit) == HEAD_FAULTY)
 		return HEAD_FAULTY;
+	head->remarks->looks_padded |= !head->style->is_trim_given && line_is_padded(&head->line);
 	head->remarks->titles += reading->titles;
 	head->remarks->empty_rows += reading->empty_rows;
 	if (head->style->has_fields || head->style->header == HEADER_IGNORE)

@@ -15,6 +15,7 @@ typedef struct Remarks
 	int64 titles;
 	int64 empty_rows;
 	bool looks_quoted;
+	bool looks_padded;
 	bool has_unfit_header;
 	const char *named_in_data; /* the only column that a first line named */
 } Remarks;

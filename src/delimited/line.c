@@ -21,6 +21,9 @@ line_init(Line *line, const Style *style)
 static void
 add_field(Line *line, LineField field)
 {
+	if (line->style->dialect.trims)
+		trim_spaces((const u8 *) line->text, &field.begin, &field.end);
+
 	const u8 *text = (const u8 *) line->text + field.begin;
 	uint32 size = field.end - field.begin;
 
@@ -151,6 +154,16 @@ line_decode(Line *line, uint32 field)
 	line->value.len = (int) value.length;
 	line->value.data[value.length] = '\0';
 	return value.fault;
+}
+
+bool
+line_is_padded(const Line *line)
+{
+	for (uint32 i = 1; i < Min(line->used_count, MAX_FIELDS); i++)
+		if (line->fields[i].begin == line->fields[i].end ||
+			line->text[line->fields[i].begin] != ' ')
+			return false;
+	return line->used_count > 1 && line->style->dialect.quoting != QUOTING_BACKSLASHES;
 }
 
 bool

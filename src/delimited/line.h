@@ -54,6 +54,9 @@ extern LineStatus line_split_raw(Line *line, const char *text, Segment segment);
 /* Leaves a field's text, without quotes or escapes, in line->value. */
 extern FieldFault line_decode(Line *line, uint32 field);
 
+/* Whether a space follows every delimiter, as people type lists. */
+extern bool line_is_padded(const Line *line);
+
 extern bool line_field_is_null(const Line *line, uint32 field);
 
 /* As the kernels count them: LF, and CR that no LF follows. */

@@ -147,6 +147,7 @@ keep_remarks(DelimitedParser *p)
 	all->titles += p->remarks.titles;
 	all->empty_rows += p->remarks.empty_rows;
 	all->looks_quoted |= p->remarks.looks_quoted;
+	all->looks_padded |= p->remarks.looks_padded;
 	all->has_unfit_header |= p->remarks.has_unfit_header;
 	if (all->named_in_data == NULL)
 		all->named_in_data = p->remarks.named_in_data;

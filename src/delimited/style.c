@@ -180,6 +180,10 @@ style_read(Style *into, bool csv, Options *options)
 	read_fields(into, options);
 	read_values(into, options);
 	into->dialect.max_record = Min((uint32) gpuxml_max_record_size, CELL_LENGTH(NONE));
+	into->dialect.trims = option_bool(options, "trim", false);
+	into->is_trim_given = option_value(options, "trim") != NULL;
+	if (into->dialect.trims && into->dialect.quoting == QUOTING_BACKSLASHES)
+		option_error("trim", "left out when \"format\" is \"copy\"");
 	into->header = read_header(options);
 	into->skip = option_int(options, "skip", 0, 0, PG_INT64_MAX);
 	into->dialect.keeps_empty_rows =

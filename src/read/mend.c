@@ -211,6 +211,11 @@ raise_fault(Mender *m, Fault *fault)
 	if (CELL_HAS_TEXT(fault->cell.size))
 		place = psprintf("%s: \"%s\"", place,
 						 clip_value(cell_text(m, fault->cell), CELL_LENGTH(fault->cell.size)));
+	if (CELL_HAS_TEXT(fault->cell.size) && fault->error->hint == NULL &&
+		reader->format->hint_at_value != NULL && !m->shape->columns[fault->column].is_string)
+		fault->error->hint = reader->format->hint_at_value(
+			reader->format, cell_text(m, fault->cell), CELL_LENGTH(fault->cell.size),
+			m->state->rows_seen + m->row == 0);
 	if (source_looks_like_path(reader->source))
 		fault->error->hint =
 			"The source is read as the data itself. To read a file, use gpu_file().";

@@ -102,6 +102,9 @@ struct Format
 	 * read to its end. Also called at the end of a query that reads many sources. May be NULL.
 	 */
 	void (*finish)(Format *format);
+
+	/* A hint about UTF-8 text that a type refused, or NULL. May be NULL itself. */
+	char *(*hint_at_value)(const Format *format, const char *text, uint32 size, bool is_first_row);
 };
 
 /* One table's part of an XML call. */

@@ -164,6 +164,19 @@ find_quotes(Suggestion *suggestion, const Walk *walk, const SampleDocument *docu
 		suggestion->options = options;
 }
 
+static void
+find_padding(Suggestion *suggestion, bool csv, const SampleDocument *document)
+{
+	Walk *walk = walk_create(csv, suggestion->options);
+	Line *line;
+
+	walk_start(walk, document);
+	while ((line = walk_next(walk)) != NULL && line->filled_count < 2)
+		continue;
+	if (line != NULL && !walk->style.is_trim_given && line_is_padded(line))
+		suggestion->options = options_with(suggestion->options, "trim", "true");
+}
+
 /* A header or a row may begin with # too, so one of the first lines must look like neither. */
 static bool
 starts_with_comments(bool csv, Jsonb *options, const SampleDocument *document, uint32 width)
@@ -191,6 +204,7 @@ find_dialect(Suggestion *suggestion, bool csv, const SampleDocument *document)
 		suggestion->options = guesses_comments ? options_with(given, "comment", "\"#\"") : given;
 		find_delimiter(suggestion, walk, document);
 		find_quotes(suggestion, walk, document);
+		find_padding(suggestion, csv, document);
 
 		uint32 width = judge(csv, suggestion->options, document).width;
 
