@@ -7,7 +7,7 @@ import random
 
 import psycopg
 import pytest
-from conftest import CORPUS, SEED, needs_corpus
+from conftest import CORPUS, SEED, connect, needs_corpus
 from psycopg.types.json import Jsonb
 
 
@@ -16,7 +16,7 @@ def read(db, kind, source, columns, options=None, batch=0):
     db.execute(f"SET gpuxml.batch_size = {batch}")
     values = ", ".join(f'"{name}"::text' for name, _ in columns)
     definitions = ", ".join(f'"{name}" {type_}' for name, type_ in columns)
-    query = f"SELECT {values} FROM gpu_{kind}_rows(%s, %s) AS t({definitions})"
+    query = f"SELECT {values} FROM gpu_{kind}_rows(%b, %s) AS t({definitions})"
     return [list(row) for row in db.execute(query, [source, Jsonb(options or {})])]
 
 
@@ -241,3 +241,66 @@ def test_errors_name_their_line(db, end, bad, message):
     for batch in (0, 64, 101):
         with pytest.raises(psycopg.Error, match=rf"(?s){message}.*CSV line 93\b"):
             read(db, "csv", end.join(lines), [("id", "int"), ("name", "text")], {"comment": "#"}, batch)
+
+
+def test_a_rival_delimiter_does_not_read_ahead(db):
+    """With a semicolon for the delimiter, the quote in line 1 would never close."""
+    rows = read(db, "csv", b'1,a;"b\n' + b"2,c\n" * 2_000_000, texts(2), {"limit": 1}, 65536)
+    assert rows == [["1", 'a;"b']]
+    assert db.execute("SELECT bytes < 3e6 FROM gpuxml_last_run()").fetchone() == (True,)
+
+
+def test_headers_and_defaults_in_a_load(db):
+    db.execute("CREATE TEMP TABLE t (id serial, name text, city text DEFAULT 'Rome')")
+    documents = ["name\na", "age,name\n7,b", "city,name\nOslo,c\n,d", "9,name,Bern"]
+    db.execute("SELECT gpu_csv_load('t', %s::text[])", [documents[:3]])
+    db.execute("SELECT gpu_csv_load('t', %s::text)", [documents[3]])
+    assert db.execute("TABLE t").fetchall() == [
+        (1, "a", "Rome"),
+        (2, "b", "Rome"),
+        (3, "c", "Oslo"),
+        (4, "d", None),
+        (9, "name", "Bern"),
+    ]
+    with pytest.raises(psycopg.DataError, match='lacks column "name"'):
+        db.execute("SELECT gpu_csv_load('t', 'id,city')")
+    db.execute("""SELECT gpu_csv_load('t', 'id,city', '{"columns": ["id", "city"]}')""")
+
+
+def test_rejected_rows_keep_their_text(db):
+    db.execute("CREATE TEMP TABLE t (id int, name text); CREATE TEMP TABLE r OF gpu_reject")
+    options = Jsonb({"on_error": "skip", "reject_table": "r"})
+    data = b'id,name\r\n\r\n1,"open\r\n2,"b"\r\n3\r\n4,d\r\n"x""",e'
+    db.execute("SELECT gpu_csv_load('t', %s, %s)", [data, options])
+    assert db.execute("TABLE t").fetchall() == [(4, "d")]
+    assert db.execute("SELECT line, byte_offset, column_name, raw FROM r").fetchall() == [
+        (3, 11, None, b'1,"open\r\n2,"b"'),
+        (5, 27, None, b"3"),
+        (7, 35, "id", b'"x""",e'),
+    ]
+
+
+def test_notices_come_once_a_statement(db):
+    notices = []
+    db.add_notice_handler(lambda notice: notices.append(notice.message_primary))
+    query = r"""SELECT sum(id) FROM generate_series(1, 3) n,
+                gpu_tsv_rows(E'Title\nid\tname\n\n' || n || E'\t"a"') AS t(id int, name text)"""
+    assert db.execute(query).fetchone() == (6,)
+    assert [notice[:13] for notice in notices] == ["3 title lines", "3 empty rows ", "some fields l"]
+
+
+def test_a_database_in_latin1():
+    with connect() as admin:
+        admin.execute("CREATE DATABASE delimited_latin1 TEMPLATE template0 ENCODING LATIN1 LOCALE 'C'")
+        try:
+            with connect("host", dbname="delimited_latin1") as db:
+                db.execute("CREATE EXTENSION gpuxml")
+                text = "§ note\nGRÖßE,x\né,1\nø,2\n"
+                for source in (text, text.encode()):
+                    options = {"comment": "§", "null": "ø"}
+                    assert read(db, "csv", source, [("größe", "text")], options) == [["é"], [None]]
+                [(script,)] = db.execute("SELECT gpu_csv_suggest('Größe,x\né,1')")
+                db.execute(script)
+                assert db.execute("SELECT größe FROM imported").fetchall() == [("é",)]
+        finally:
+            admin.execute("DROP DATABASE delimited_latin1 WITH (FORCE)")

@@ -117,12 +117,21 @@ classify_block(const Lexer *lexer, u32 at, Marks *m)
 		m->escapes = block_equal(&block, (u8) lexer->dialect.escape) & m->within;
 }
 
+/* Whether the byte after a block is certain to be a separator, if the block ends outside quotes. */
+INLINE bool
+separator_follows(const Lexer *lexer, u32 at)
+{
+	u8 next = lexer->text[at + 64];
+
+	return (lexer->size - at > 64) & ((next == lexer->delimiter) | (next == '\n'));
+}
+
 INLINE void
-hide(Marks *m, u64 hidden, u64 closing)
+hide(const Lexer *lexer, u32 at, Marks *m, u64 hidden, u64 closing)
 {
 	m->separators &= ~hidden;
 	m->ends &= ~hidden;
-	m->irregular |= closing & ~(m->separators >> 1);
+	m->irregular |= closing & ~(m->separators >> 1 | (u64) separator_follows(lexer, at) << 63);
 }
 
 /*
@@ -142,13 +151,14 @@ resolve_by_parity(const Lexer *lexer, u32 at, Marks *m, u32 *state)
 
 	u64 opening = m->quotes & inside;
 	u64 closing = m->quotes & ~inside;
-	u64 unexplained = opening & ~((m->separators | closing) << 1);
+	u8 before = at > 0 ? lexer->text[at - 1] : '\n';
+	u64 starts = (m->separators | closing) << 1 | (before == lexer->delimiter) | (before == '\n');
 
-	if (unexplained == 1 && at > 0 && lexer->text[at - 1] != ' ' && starts_field(lexer, at))
-		unexplained = 0;
-	if (unexplained || (closing >> 63) || (m->escapes & ~m->quotes))
+	/* A last quote that no separator follows may be the first of two. */
+	if ((opening & ~starts) | (closing >> 63 & !separator_follows(lexer, at)) |
+		(m->escapes & ~m->quotes))
 		return false;
-	hide(m, inside, closing);
+	hide(lexer, at, m, inside, closing);
 	*state = inside >> 63 ? LEX_QUOTED : LEX_OUTSIDE;
 	return true;
 }
@@ -212,7 +222,7 @@ resolve_by_walking(const Lexer *lexer, u32 at, Marks *m, u32 state)
 			closing |= was_quoted && state == LEX_OUTSIDE ? bit : 0;
 		}
 	}
-	hide(m, hidden, closing);
+	hide(lexer, at, m, hidden, closing);
 	return state;
 }
 

@@ -61,7 +61,24 @@ ends_unterminated(const Chunk *chunk, u64 last_ends)
 		   !(last_ends >> ((chunk->end - 1) % 64) & 1);
 }
 
-/* Carries a transition over [at, end). */
+/* The first block in [at, end) with a byte that can change the state, or end. */
+INLINE u32
+skip_quiet_blocks(const Lexer *lexer, u32 at, u32 end)
+{
+	for (; at < end && lexer->dialect.comment_size == 0; at += 64)
+	{
+		Block block;
+
+		block_load(&block, lexer->text + at);
+		if (block_equal(&block, (u8) lexer->dialect.quote) ||
+			(lexer->dialect.escape != lexer->dialect.quote &&
+			 block_equal(&block, (u8) lexer->dialect.escape)))
+			break;
+	}
+	return at;
+}
+
+/* Carries a transition over [at, end), which is whole blocks. */
 FUNCTION u32
 follow_states(const Lexer *lexer, u32 at, u32 end, u32 transition)
 {
@@ -72,6 +89,10 @@ follow_states(const Lexer *lexer, u32 at, u32 end, u32 transition)
 		u32 after = 0;
 		Marks classes;
 
+		/* Of the four states, only LEX_ESCAPED and LEX_COMMENT have this bit. */
+		if (!(transition & EVERY_STATE_TO(LEX_ESCAPED)) &&
+			(at = skip_quiet_blocks(lexer, at, end)) == end)
+			break;
 		classify_block(lexer, at, &classes);
 		for (u32 start = 0; start < LEX_STATES; start++)
 		{
@@ -272,12 +293,20 @@ fill_cells(const Row *row, u32 size)
 		row->cells[i] = cell;
 }
 
+/* What a row's fields may be. It is a constant where it is used, so each gets its own loop. */
+typedef enum Fields
+{
+	FIELDS_BARE,
+	FIELDS_QUOTED, /* bare, or plain text between two quotes */
+	FIELDS_ANY
+} Fields;
+
 INLINE Cell
-make_cell(Row *row, u32 from, u32 stop, bool is_irregular, u32 quoting)
+make_cell(Row *row, u32 from, u32 stop, bool is_irregular, Fields fields)
 {
 	Dialect dialect = row->lexer.dialect;
 
-	if (UNLIKELY(dialect.trims))
+	if (fields == FIELDS_ANY && dialect.trims)
 		trim_spaces(row->lexer.text, &from, &stop);
 
 	GLOBAL const u8 *field = row->lexer.text + from;
@@ -290,36 +319,61 @@ make_cell(Row *row, u32 from, u32 stop, bool is_irregular, u32 quoting)
 	{
 		Decoded value = decode_field(field, size, row->scratch + cell.offset, dialect);
 
-		cell.size = value.fault == FIELD_GOOD        ? value.length | CELL_IN_SCRATCH
-					: quoting == QUOTING_BACKSLASHES ? CELL_BAD_VALUE
-													 : CELL_BAD_ROW;
+		cell.size = value.fault == FIELD_GOOD               ? value.length | CELL_IN_SCRATCH
+					: value.fault == FIELD_TEXT_AFTER_QUOTE ? CELL_BAD_ROW
+															: CELL_BAD_VALUE;
 	}
-	else if (quoting == QUOTING_QUOTES)
+	else if (fields == FIELDS_QUOTED || (fields == FIELDS_ANY && dialect.quoting == QUOTING_QUOTES))
 	{
 		u32 quotes = (size >= 2) & (field[0] == dialect.quote);
 
 		cell.offset += quotes;
 		cell.size -= 2 * quotes;
 	}
-	else if (quoting == QUOTING_NONE && UNLIKELY(field[0] == '"'))
+	else if (UNLIKELY(field[0] == '"'))
 		row->looks_quoted |= size >= 2 && field[size - 1] == '"';
 	return cell;
 }
 
-/* Returns false for a bad row. `quoting` is a constant, so each dialect gets its own loop. */
-INLINE bool
-cut_row(Row *row, u32 quoting)
+/* The 64 bits of a bitmap from `at` on. */
+INLINE u64
+bits_at(GLOBAL const u64 *bitmap, u32 at)
 {
+	return bitmap[at / 64] >> (at % 64) | bitmap[at / 64 + 1] << 1 << (63 - at % 64);
+}
+
+/* Whether any bit in [at, end) is set. Short rows take no branch. */
+INLINE bool
+has_bits(GLOBAL const u64 *bitmap, u32 at, u32 end)
+{
+	u64 bits = 0;
+
+	for (; end - at > 192 && !bits; at += 64)
+		bits = bits_at(bitmap, at);
+	UNROLL
+	for (u32 i = 0; i < 192; i += 64)
+		bits |= bits_at(bitmap, at + i) & low_bits(end - at - MIN(i, end - at));
+	return bits != 0;
+}
+
+/*
+ * Returns false for a bad row. Separators are taken 64 at a time from the start of the row, so
+ * that rows that look alike branch alike.
+ */
+INLINE bool
+cut_row(Row *row, Fields fields)
+{
+	bool has_bitmap = fields == FIELDS_ANY && row->lexer.dialect.quoting != QUOTING_NONE;
 	u32 end = row->end;
 	u32 from = row->begin;
-	u32 block = from / 64 * 64;
-	u64 bits = row->separators[block / 64] & ~low_bits(from % 64);
-	u32 irregular = quoting == QUOTING_NONE ? end : next_bit(row->irregular, from, end);
+	u32 block = from;
+	u64 bits = bits_at(row->separators, block);
+	u32 irregular = has_bitmap ? next_bit(row->irregular, from, end) : end;
 
 	for (u32 field = 0;; field++)
 	{
 		while (!bits && (block += 64) < end)
-			bits = row->separators[block / 64];
+			bits = bits_at(row->separators, block);
 
 		u32 stop = bits ? block + CTZ64(bits) : end;
 
@@ -327,13 +381,13 @@ cut_row(Row *row, u32 quoting)
 		bits &= bits - 1;
 		if (LIKELY(field < row->segment.fields))
 		{
-			bool is_irregular = quoting != QUOTING_NONE && irregular < stop;
+			bool is_irregular = has_bitmap && irregular < stop;
 			u32 column = row->map[field];
 
 			/* Broken quoting spoils the row even in a field that nobody wants. */
 			if (column != NONE || is_irregular)
 			{
-				Cell cell = make_cell(row, from, stop, is_irregular, quoting);
+				Cell cell = make_cell(row, from, stop, is_irregular, fields);
 
 				if (is_irregular && cell.size == CELL_BAD_ROW)
 					return false;
@@ -349,6 +403,19 @@ cut_row(Row *row, u32 quoting)
 			return field + 1 >= row->segment.fields;
 		from = stop + 1;
 	}
+}
+
+INLINE bool
+cut_any_row(Row *row)
+{
+	Dialect dialect = row->lexer.dialect;
+
+	/* Work-items that took different loops would wait for each other. */
+	if (GPU_SHAPE || dialect.trims ||
+		(dialect.quoting != QUOTING_NONE && has_bits(row->irregular, row->begin, row->end)))
+		return cut_row(row, FIELDS_ANY);
+	return dialect.quoting == QUOTING_QUOTES ? cut_row(row, FIELDS_QUOTED)
+											 : cut_row(row, FIELDS_BARE);
 }
 
 /* Returns false if the row is dropped. */
@@ -377,9 +444,7 @@ read_row(Row *row, GLOBAL u32 *counts)
 			if (row->map[field] != NONE)
 				row->cells[row->map[field]] = cell;
 	}
-	else if (!(dialect.quoting == QUOTING_NONE     ? cut_row(row, QUOTING_NONE)
-			   : dialect.quoting == QUOTING_QUOTES ? cut_row(row, QUOTING_QUOTES)
-												   : cut_row(row, QUOTING_BACKSLASHES)))
+	else if (!cut_any_row(row))
 		fill_cells(row, CELL_BAD_ROW);
 	return true;
 }

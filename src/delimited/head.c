@@ -14,6 +14,9 @@
 #define SEP_PREFIX "sep="
 #define SEP_SIZE ((uint32) sizeof(SEP_PREFIX) - 1)
 
+/* With a wrong delimiter a quote may seem never to close, which must not hold up a good file. */
+#define MAX_RIVAL_SIZE (1024 * 1024)
+
 typedef enum Fit
 {
 	FIT_NONE,
@@ -269,14 +272,17 @@ choose_reading(Head *head, const char *text, Segment rest, Reading *chosen)
 
 	Reading best = *chosen;
 	bool is_tied = false;
+	bool is_clipped = chosen->fit == FIT_COUNT && rest.size > MAX_RIVAL_SIZE;
 
+	if (is_clipped)
+		rest = (Segment){.begin = rest.begin, .size = MAX_RIVAL_SIZE};
 	for (const char *other = ";\t|"; *other != '\0'; other++)
 	{
 		Reading reading;
 
 		if (style_refuses_delimiter(head->style, *other) != NULL)
 			continue;
-		if (read_with(head, text, rest, *other, &reading) == HEAD_CUT)
+		if (read_with(head, text, rest, *other, &reading) == HEAD_CUT && !is_clipped)
 			return HEAD_CUT;
 		if (reading.fit >= best.fit)
 			is_tied = reading.fit == best.fit;

@@ -206,10 +206,11 @@ splitter_next(Splitter *s, CellBatch *batch)
 	reserve_rows(s, &s->all, rows);
 	buffer_reserve(s->kept, (rows + (size_t) 1) * sizeof(uint32));
 	buffer_fill(s->counts, COUNT_WORDS, 0);
-	launch_split_cells(s->run, rows, s->window->buffer, s->texts, s->segments, s->maps,
-					   s->separators, s->irregular, s->limits, s->found, s->scratch, s->all.cells,
-					   s->all.spans, s->kept, s->counts, dialect, s->segment_count, s->next_row,
-					   rows, !s->style->csv && !s->remarks->looks_quoted);
+	launch_split_cells(
+		s->run, rows, s->window->buffer, s->texts, s->segments, s->maps, s->separators,
+		s->irregular, s->limits, s->found, s->scratch, s->all.cells, s->all.spans, s->kept,
+		s->counts, dialect, s->segment_count, s->next_row, rows,
+		dialect.quoting == QUOTING_NONE && !s->style->is_quote_given && !s->remarks->looks_quoted);
 	buffer_get(s->counts, 0, sizeof(counts), counts);
 	s->next_row += rows;
 	s->remarks->empty_rows += counts[COUNT_EMPTY];

@@ -39,6 +39,7 @@ read_quoting(Style *style, Options *options)
 	char *escape = text_option(options, "escape", NULL);
 	Dialect *dialect = &style->dialect;
 
+	style->is_quote_given = option_value(options, "quote") != NULL;
 	if (quote[0] == '\0')
 	{
 		if (escape != NULL)

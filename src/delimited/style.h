@@ -23,6 +23,7 @@ typedef struct Style
 	char *texts; /* see Dialect; followed by BUFFER_SLACK */
 	char delimiter;
 	bool is_delimiter_given;
+	bool is_quote_given;
 	bool is_trim_given;
 	HeaderMode header;
 	int64 skip;
