@@ -145,3 +145,36 @@ COMMENT ON FUNCTION gpu_replace_many(text[], text[], text[], jsonb) IS
     'each text in an array with many keywords replaced in one pass, leftmost and then longest';
 
 -- Diagonal computations
+
+CREATE FUNCTION gpu_edit_distance(a text, b text)
+RETURNS int AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE COST 50;
+COMMENT ON FUNCTION gpu_edit_distance(text, text) IS
+    'the Levenshtein distance between two texts, in characters';
+
+CREATE FUNCTION gpu_edit_distance_many(query text, targets text[])
+RETURNS int[] AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE COST 1000;
+COMMENT ON FUNCTION gpu_edit_distance_many(text, text[]) IS
+    'the Levenshtein distance from one text to each text in an array';
+
+CREATE FUNCTION gpu_align(
+    query text, targets text[], options jsonb DEFAULT '{}',
+    OUT target_no int, OUT score int, OUT query_start int, OUT query_end int,
+    OUT target_start int, OUT target_end int, OUT cigar text)
+RETURNS SETOF record AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE COST 1000;
+COMMENT ON FUNCTION gpu_align(text, text[], jsonb) IS
+    'the best local alignment (Smith-Waterman) of one text with each text in an array';
+
+CREATE FUNCTION gpu_cyk(grammar text, sentences text[])
+RETURNS boolean[] AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE COST 1000;
+COMMENT ON FUNCTION gpu_cyk(text, text[]) IS
+    'whether a context-free grammar derives each sentence in an array';
+
+CREATE FUNCTION gpu_sort(numbers anyarray, options jsonb DEFAULT '{}')
+RETURNS anyarray AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE COST 1000;
+COMMENT ON FUNCTION gpu_sort(anyarray, jsonb) IS
+    'an array of int4, int8, float4 or float8 in ascending order, by a sorting network';
+
+CREATE FUNCTION gpu_tridiagonal(lower float8[], diagonal float8[], upper float8[], rhs float8[])
+RETURNS float8[] AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE COST 1000;
+COMMENT ON FUNCTION gpu_tridiagonal(float8[], float8[], float8[], float8[]) IS
+    'the solution of a tridiagonal system, or of one in each row, by cyclic reduction';

@@ -27,6 +27,13 @@ static const struct config_enum_entry routes[] = {{"auto", ROUTE_SETTING_AUTO},
 												  {"tuples", ROUTE_SETTING_TUPLES},
 												  {"copy", ROUTE_SETTING_COPY},
 												  {NULL}};
+int gpuxml_diagonal_schedule = SCHEDULE_AUTO;
+
+static const struct config_enum_entry diagonal_schedules[] = {{"auto", SCHEDULE_AUTO, false},
+															  {"work_item", SCHEDULE_ITEM, false},
+															  {"work_group", SCHEDULE_GROUP, false},
+															  {"spread", SCHEDULE_SPREAD, false},
+															  {NULL, 0, false}};
 
 /* Anyone may lower max_record_size. Only a superuser may pass what the server is configured with.
  */
@@ -83,6 +90,9 @@ settings_define(void)
 	DefineCustomEnumVariable(
 		"gpuxml.route", "How a load stores rows, where the table allows a choice.", NULL,
 		&gpuxml_route, ROUTE_SETTING_AUTO, routes, PGC_USERSET, 0, NULL, NULL, NULL);
+	DefineCustomEnumVariable("gpuxml.diagonal_schedule", "How diagonal computations are laid out.",
+							 "For testing and tuning.", &gpuxml_diagonal_schedule, SCHEDULE_AUTO,
+							 diagonal_schedules, PGC_USERSET, 0, NULL, NULL, NULL);
 	DefineCustomBoolVariable("gpuxml.profile", "Reports the time in each kernel after a call.",
 							 NULL, &gpuxml_profile, false, PGC_USERSET, 0, NULL, NULL, NULL);
 }

@@ -18,6 +18,16 @@ extern bool gpuxml_gpu_shape;
 extern bool gpuxml_profile;
 extern int gpuxml_route; /* a RouteSetting */
 
+typedef enum DiagonalSchedule
+{
+	SCHEDULE_AUTO,
+	SCHEDULE_ITEM,
+	SCHEDULE_GROUP,
+	SCHEDULE_SPREAD
+} DiagonalSchedule;
+
+extern int gpuxml_diagonal_schedule;
+
 extern void settings_define(void);
 
 #endif

@@ -4,6 +4,8 @@ usage: embed_kernels.py kernels/SUBJECT/NAME.cl OUTPUT_STEM
 
 For each kernel (see kernels/lib/prelude.h) OUTPUT_STEM.h declares
 `launch_KERNEL(Run *, u32 items, ...)`, which takes a DeviceBuffer for each GLOBAL pointer.
+A kernel that the source declares as `static Kernel kernel_KERNEL;` gets no launcher and is private
+to its program, so one header can give several programs their kernels.
 """
 
 import hashlib
@@ -36,6 +38,7 @@ class Kernel:
     lanes: str | None  # None for an item kernel
     shared: str | None  # the type of its local memory
     parameters: list[Parameter]
+    is_private: bool
 
     def call(self, index: str) -> str:
         shared = ["&shared_"] if self.shared else []
@@ -65,7 +68,8 @@ def find_kernels(source: str) -> list[Kernel]:
         shared = None
         if parameters and parameters[0].type.startswith("LOCAL"):
             shared = parameters.pop(0).type.removeprefix("LOCAL").rstrip("*").strip()
-        kernels.append(Kernel(match[2], match[1], shared, parameters))
+        is_private = f"static Kernel kernel_{match[2]};" in source
+        kernels.append(Kernel(match[2], match[1], shared, parameters, is_private))
     return kernels
 
 
@@ -110,7 +114,7 @@ host_{kernel.name}(u32 first_, u32 end_, void *const *arguments_)
 \t\t{kernel.call("i_")}
 }}
 
-Kernel kernel_{kernel.name} = {{
+{"static " if kernel.is_private else ""}Kernel kernel_{kernel.name} = {{
 \t.program = &{program}, .name = "run_{kernel.name}", .host = host_{kernel.name},
 \t.is_group = {"true" if kernel.lanes else "false"}, .lanes = {kernel.lanes or ITEM_LANES},
 \t.argument_count = {len(kernel.parameters)}, .argument_sizes = {{{sizes}}}}};
@@ -163,7 +167,7 @@ def main() -> None:
     )
     header = (
         f'{banner}#pragma once\n#include "device/device.h"\n{types}\nextern Program {program};\n'
-        + "".join(map(launcher, kernels))
+        + "".join(launcher(k) for k in kernels if not k.is_private)
     )
     stem.with_suffix(".h").write_text(header)
     names = " ".join(map(str, files))

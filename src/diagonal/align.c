@@ -1,0 +1,269 @@
+/* gpu_align(). */
+#include "postgres.h"
+
+#include "funcapi.h"
+#include "lib/stringinfo.h"
+#include "miscadmin.h"
+#include "utils/builtins.h"
+#include "utils/tuplestore.h"
+
+#include "compat.h"
+#include "diagonal/blosum62.h"
+#include "diagonal/letters.h"
+#include "options.h"
+
+/* MAX_LETTERS matches fit 32 bits, and a gap's opening and extension together fit 16. */
+#define MAX_MATCH 127
+#define MAX_PENALTY 10000
+
+/* A traceback keeps half a byte for each entry of the table. */
+#define MAX_TRACED_ENTRIES ((uint64) 1 << 31)
+
+#define HOST_MS_PER_ENTRY 0.5e-6
+
+extern const Diagonal diagonal_align;
+extern const Diagonal diagonal_align_gang;
+extern const Diagonal diagonal_trace;
+extern const Diagonal diagonal_trace_gang;
+
+typedef struct Aligner
+{
+	AlignParameters parameters;
+	int32 min_score;
+	bool traceback;
+	Method scoring;
+	Method tracing;
+	Solver *solver;
+	ReturnSetInfo *rows;
+	StringInfoData cigar;
+} Aligner;
+
+static void
+read_options(Aligner *aligner, Jsonb *object)
+{
+	static const char *const matrices[] = {"blosum62", NULL};
+	Options *options = options_begin(object);
+	AlignParameters *parameters = &aligner->parameters;
+
+	parameters->match = option_int(options, "match", 2, 1, MAX_MATCH);
+	parameters->mismatch = option_int(options, "mismatch", -1, -MAX_PENALTY, 0);
+	parameters->gap_open = option_int(options, "gap_open", 2, 0, MAX_PENALTY);
+	parameters->gap_extend = option_int(options, "gap_extend", 1, 0, MAX_PENALTY);
+	parameters->has_matrix = option_choice(options, "matrix", matrices, -1) >= 0;
+	aligner->min_score = option_int(options, "min_score", 0, PG_INT32_MIN, PG_INT32_MAX);
+	aligner->traceback = option_bool(options, "traceback", true);
+	if (parameters->has_matrix &&
+		(option_value(options, "match") != NULL || option_value(options, "mismatch") != NULL))
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("option \"matrix\" cannot be used with \"match\" or \"mismatch\""));
+	options_finish(options);
+
+	/* Otherwise a long gap would be scored as several short ones. */
+	if (parameters->gap_extend > parameters->gap_open)
+		option_error("gap_extend", "no more than \"gap_open\"");
+}
+
+/* Gangs have 16-bit scores, so they get only targets whose score cannot be larger. */
+static void
+choose_methods(Aligner *aligner)
+{
+	const AlignParameters *parameters = &aligner->parameters;
+	uint32 safe = PG_INT16_MAX / (parameters->has_matrix ? BLOSUM62_BEST : parameters->match);
+	uint32 size = parameters->query_length <= safe ? MAX_LETTERS : safe;
+
+	aligner->scoring = (Method){
+		.single = &diagonal_align, .ganged = &diagonal_align_gang, .max_ganged_size = size};
+	aligner->tracing = (Method){
+		.single = &diagonal_trace, .ganged = &diagonal_trace_gang, .max_ganged_size = size};
+}
+
+static void
+fill_blosum62(AlignMatrix *matrix)
+{
+	memset(matrix->residues, BLOSUM62_UNKNOWN, sizeof(matrix->residues));
+	for (int i = 0; i < RESIDUES; i++)
+	{
+		matrix->residues[(uint8) BLOSUM62_RESIDUES[i]] = i;
+		matrix->residues[pg_ascii_tolower(BLOSUM62_RESIDUES[i])] = i;
+		for (int j = 0; j < MATRIX_PITCH; j++)
+			matrix->scores[i][j] = j < RESIDUES ? blosum62[i][j] : -MAX_PENALTY;
+	}
+}
+
+static void
+set_table(Aligner *aligner, const Alphabet *alphabet)
+{
+	size_t size = sizeof(AlignMatrix) + alphabet->query_length * sizeof(u16);
+
+	buffer_reserve(aligner->solver->table, size);
+
+	AlignMatrix *matrix = buffer_host(aligner->solver->table);
+	u16 *query = (u16 *) (matrix + 1);
+	bool has_matrix = aligner->parameters.has_matrix;
+
+	if (has_matrix)
+		fill_blosum62(matrix);
+	for (uint32 i = 0; i < alphabet->query_length; i++)
+		query[i] = has_matrix ? matrix->residues[alphabet->query[i]] : alphabet->query[i];
+	buffer_upload(aligner->solver->table, 0, size);
+}
+
+/* Makes the cigar from steps that come last first, and counts the letters that they use. */
+static Datum
+make_cigar(StringInfo cigar, const char *steps, uint32 count, uint32 *in_query, uint32 *in_target)
+{
+	resetStringInfo(cigar);
+	appendStringInfoSpaces(cigar, VARHDRSZ);
+	*in_query = *in_target = 0;
+	while (count > 0)
+	{
+		char step = steps[count - 1];
+		char digits[MAXINT8LEN + 1];
+		uint32 run = 0;
+
+		for (; count > 0 && steps[count - 1] == step; count--)
+			run++;
+		appendBinaryStringInfo(cigar, digits, pg_ultoa_n(run, digits));
+		appendStringInfoChar(cigar, step);
+		*in_query += step != 'D' ? run : 0;
+		*in_target += step != 'I' ? run : 0;
+	}
+	SET_VARSIZE(cigar->data, cigar->len);
+	return PointerGetDatum(cigar->data);
+}
+
+/* `steps` is NULL without a traceback. A score of 0 aligns nothing, so it has no positions. */
+static void
+put_row(Aligner *aligner, int target, const Alignment *found, const char *steps)
+{
+	uint32 in_query = 0;
+	uint32 in_target = 0;
+	Datum cigar = steps == NULL
+					  ? (Datum) 0
+					  : make_cigar(&aligner->cigar, steps, found->steps, &in_query, &in_target);
+	bool no_end = found->score == 0;
+	bool no_start = no_end || steps == NULL;
+	bool nulls[] = {false, false, no_start, no_end, no_start, no_end, steps == NULL};
+	Datum values[] = {Int32GetDatum(target + 1),
+					  Int32GetDatum(found->score),
+					  Int32GetDatum(found->query_end - in_query + 1),
+					  Int32GetDatum(found->query_end),
+					  Int32GetDatum(found->target_end - in_target + 1),
+					  Int32GetDatum(found->target_end),
+					  cigar};
+
+	tuplestore_putvalues(aligner->rows->setResult, aligner->rows->setDesc, values, nulls);
+}
+
+/* Traces the tasks of the solver's batch; `places` has each one's place among the targets. */
+static void
+trace_batch(Aligner *aligner, const int *places)
+{
+	Solver *solver = aligner->solver;
+	uint32 query_length = aligner->parameters.query_length;
+	uint32 count = solver->count;
+	size_t room = 0;
+
+	for (uint32 i = 0; i < count; i++)
+	{
+		if ((uint64) solver->tasks[i].size * query_length > MAX_TRACED_ENTRIES)
+			ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
+					errmsg("target %d is too long to trace back against this query", places[i] + 1),
+					errdetail("The product of the two lengths may be at most " UINT64_FORMAT ".",
+							  MAX_TRACED_ENTRIES),
+					errhint("Set the option \"traceback\" to false for the score and the ends."));
+		solver->tasks[i].output = room;
+		room += solver->tasks[i].size + query_length;
+	}
+	buffer_reserve(solver->output, room);
+
+	const Alignment *found = solver_solve(solver, &aligner->tracing, &aligner->parameters);
+	const char *steps = solver_output(solver, room);
+
+	for (uint32 i = 0; i < count; i++)
+	{
+		CHECK_FOR_INTERRUPTS();
+		if (found[i].steps > solver->tasks[i].size + query_length)
+			elog(ERROR, "the device returned a malformed alignment");
+		put_row(aligner, places[i], &found[i], steps + solver->tasks[i].output);
+	}
+}
+
+/* A short target's steps may be as many as the query's letters, so tracing has its own batches. */
+static void
+trace(Aligner *aligner, const Task *tasks, const int *places, uint32 count)
+{
+	Solver *solver = aligner->solver;
+	size_t limit = 4 * (size_t) run_batch_size(solver->run);
+
+	for (uint32 first = 0, next = 0; first < count; first = next)
+	{
+		for (size_t room = 0; next < count && room < limit; next++)
+		{
+			solver_add(solver, tasks[next].size, tasks[next].input, 0);
+			room += tasks[next].size + aligner->parameters.query_length;
+		}
+		trace_batch(aligner, places + first);
+	}
+}
+
+/* With a min_score, scores come first: few targets may pass, and each only as far as its end. */
+static void
+align_batch(Aligner *aligner, const Targets *targets)
+{
+	Solver *solver = aligner->solver;
+	Task *kept = palloc_extended(solver->count * sizeof(Task), MCXT_ALLOC_HUGE);
+	int *places = palloc(solver->count * sizeof(int));
+	const Alignment *found = NULL;
+	uint32 count = 0;
+
+	if (!aligner->traceback || aligner->min_score > 0)
+		found = solver_solve(solver, &aligner->scoring, &aligner->parameters);
+	for (int place = targets->first, i = -1; place < targets->next; place++)
+	{
+		if (targets->nulls[place])
+			continue;
+		i++;
+		if (found != NULL && found[i].score < aligner->min_score)
+			continue;
+		if (!aligner->traceback)
+		{
+			put_row(aligner, place, &found[i], NULL);
+			continue;
+		}
+		kept[count] = solver->tasks[i];
+		if (found != NULL)
+			kept[count].size = Min(kept[count].size, found[i].target_end);
+		places[count++] = place;
+	}
+	solver->count = 0;
+	trace(aligner, kept, places, count);
+	pfree(kept);
+	pfree(places);
+}
+
+PG_FUNCTION_INFO_V1(gpu_align);
+Datum
+gpu_align(PG_FUNCTION_ARGS)
+{
+	Aligner aligner = {.rows = (ReturnSetInfo *) fcinfo->resultinfo};
+	Alphabet alphabet;
+	Targets targets;
+
+	read_options(&aligner, PG_GETARG_JSONB_P(2));
+	InitMaterializedSRF(fcinfo, 0);
+	initStringInfo(&aligner.cigar);
+	targets_from_array(&targets, PG_GETARG_ARRAYTYPE_P(1));
+	alphabet_init(&alphabet, PG_GETARG_TEXT_PP(0), aligner.parameters.has_matrix);
+	aligner.parameters.query_length = alphabet.query_length;
+	aligner.parameters.is_wide = alphabet.is_wide;
+	choose_methods(&aligner);
+	aligner.solver = solver_begin(
+		fcinfo, aligner.traceback && aligner.min_score <= 0 ? &aligner.tracing : &aligner.scoring,
+		HOST_MS_PER_ENTRY * alphabet.query_length * targets.bytes);
+	set_table(&aligner, &alphabet);
+	while (targets_next(&targets, aligner.solver, &alphabet.encoder))
+		align_batch(&aligner, &targets);
+	solver_end(aligner.solver);
+	return (Datum) 0;
+}

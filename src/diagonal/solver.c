@@ -1,0 +1,110 @@
+/* Gathers a batch of problems, and hands it to the scheduler. */
+#include "postgres.h"
+
+#include "utils/memutils.h"
+
+#include "diagonal/schedule.h"
+#include "settings.h"
+
+/* Buffers up to this size wait for the next row's call. */
+#define KEPT_BYTES (1024 * 1024)
+
+static Device *
+choose_device(const Method *method, double host_ms)
+{
+	Device *device = device_choose(method->single->by_item->program, host_ms);
+
+	if (!method->needs_double)
+		return device;
+
+	Run *trial = run_begin(device);
+	bool has_double = trial->has_double;
+
+	run_end(trial);
+	if (!has_double && pg_strcasecmp(gpuxml_device, "auto") != 0)
+		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				errmsg("device \"%s\" has no double precision", gpuxml_device),
+				errhint("Set gpuxml.device to auto, or to another device."));
+	return has_double ? device : device_host();
+}
+
+Solver *
+solver_begin(FunctionCallInfo fcinfo, const Method *method, double host_ms)
+{
+	Device *device = choose_device(method, host_ms);
+	Solver *solver = fcinfo->flinfo->fn_extra;
+
+	if (solver != NULL && run_is_on(solver->run, device))
+	{
+		/* The last call may have ended in an error. */
+		run_wait(solver->run);
+		memset(&solver->run->stats, 0, sizeof(RunStats));
+		solver->count = 0;
+		return solver;
+	}
+	fcinfo->flinfo->fn_extra = NULL;
+	if (solver != NULL)
+		run_end(solver->run);
+
+	MemoryContext caller = MemoryContextSwitchTo(fcinfo->flinfo->fn_mcxt);
+	Run *run = run_begin(device);
+
+	MemoryContextSwitchTo(caller);
+	solver = MemoryContextAlloc(run->context, sizeof(Solver));
+	*solver = (Solver){.run = run,
+					   .table = buffer_create(run),
+					   .input = buffer_create(run),
+					   .output = buffer_create(run),
+					   .tasks = MemoryContextAlloc(run->context, sizeof(Task)),
+					   .capacity = 1,
+					   .ordered = buffer_create(run),
+					   .state = buffer_create(run),
+					   .results = buffer_create(run)};
+	return fcinfo->flinfo->fn_extra = solver;
+}
+
+void
+solver_add(Solver *solver, uint32 size, uint32 input, uint32 output)
+{
+	if (solver->count == solver->capacity)
+	{
+		solver->tasks = repalloc_huge(solver->tasks, 2 * sizeof(Task) * solver->capacity);
+		solver->capacity *= 2;
+	}
+	solver->tasks[solver->count] = (Task){solver->count, size, input, output};
+	solver->count++;
+}
+
+const void *
+solver_solve(Solver *solver, const Method *method, const void *parameters)
+{
+	size_t size = (size_t) solver->count * method->single->result_size;
+
+	buffer_reserve(solver->results, size);
+	schedule_batch(solver, method, parameters);
+	buffer_download(solver->results, 0, size);
+	run_wait(solver->run);
+	solver->run->stats.batches++;
+	solver->count = 0;
+	return buffer_host(solver->results);
+}
+
+const void *
+solver_output(Solver *solver, size_t size)
+{
+	buffer_download(solver->output, 0, size);
+	run_wait(solver->run);
+	return buffer_host(solver->output);
+}
+
+void
+solver_end(Solver *solver)
+{
+	DeviceBuffer *buffers[] = {solver->table,   solver->input, solver->output,
+							   solver->ordered, solver->state, solver->results};
+
+	for (size_t i = 0; i < lengthof(buffers); i++)
+		if (buffer_capacity(buffers[i]) > KEPT_BYTES)
+			buffer_release(buffers[i]);
+	run_publish(solver->run);
+}
