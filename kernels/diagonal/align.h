@@ -205,8 +205,14 @@ sweep(const Problem *problem, const Tile *tile, bool has_matrix)
 			Vector pair = diagonal + (has_matrix ? MATRIX_SCORE(letter, c)
 												 : choose(is_equal(letters[c], splat(letter)),
 														  match, mismatch));
-			Vector score = larger(larger(larger(pair, insertions[c]), zero), deletion);
-			Vector opened = score - open;
+			Vector undeleted = larger(larger(pair, insertions[c]), zero);
+			Vector score = larger(undeleted, deletion);
+
+			/*
+			 * No gap need open after a deletion: an insertion could as well come before it. So one
+			 * entry waits for the last only through `deletion`.
+			 */
+			Vector opened = undeleted - open;
 			Vector longer_deletion = deletion - extend;
 			Vector longer_insertion = insertions[c] - extend;
 

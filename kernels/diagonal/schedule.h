@@ -83,9 +83,10 @@ diagonal_by_item(u32 slot, Launch launch, Parameters parameters, GLOBAL const Ta
 
 /* A work-group for each problem, or for each tile of one, with a barrier after each stage. */
 GROUP_KERNEL(GROUP_LANES)
-void diagonal_by_group(u32 group, LOCAL NearState *near, Launch launch, Parameters parameters,
-					   GLOBAL const Task *tasks, GLOBAL const u8 *table, GLOBAL const u8 *input,
-					   GLOBAL u8 *output, GLOBAL Result *results, GLOBAL Value *state)
+void
+diagonal_by_group(u32 group, LOCAL NearState *near, Launch launch, Parameters parameters,
+				  GLOBAL const Task *tasks, GLOBAL const u8 *table, GLOBAL const u8 *input,
+				  GLOBAL u8 *output, GLOBAL Result *results, GLOBAL Value *state)
 {
 	Problem problem = problem_of(&launch, group / launch.parts, parameters, tasks, table, input,
 								 output, results, state);

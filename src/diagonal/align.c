@@ -20,6 +20,7 @@
 #define MAX_TRACED_ENTRIES ((uint64) 1 << 31)
 
 #define HOST_MS_PER_ENTRY 0.5e-6
+#define TRACE_SLOWDOWN 3
 
 extern const Diagonal diagonal_align;
 extern const Diagonal diagonal_align_gang;
@@ -33,7 +34,6 @@ typedef struct Aligner
 	bool traceback;
 	Method scoring;
 	Method tracing;
-	Solver *solver;
 	ReturnSetInfo *rows;
 	StringInfoData cigar;
 } Aligner;
@@ -91,21 +91,20 @@ fill_blosum62(AlignMatrix *matrix)
 }
 
 static void
-set_table(Aligner *aligner, const Alphabet *alphabet)
+set_table(Solver *solver, const Alphabet *alphabet, bool has_matrix)
 {
 	size_t size = sizeof(AlignMatrix) + alphabet->query_length * sizeof(u16);
 
-	buffer_reserve(aligner->solver->table, size);
+	buffer_reserve(solver->table, size);
 
-	AlignMatrix *matrix = buffer_host(aligner->solver->table);
+	AlignMatrix *matrix = buffer_host(solver->table);
 	u16 *query = (u16 *) (matrix + 1);
-	bool has_matrix = aligner->parameters.has_matrix;
 
 	if (has_matrix)
 		fill_blosum62(matrix);
 	for (uint32 i = 0; i < alphabet->query_length; i++)
 		query[i] = has_matrix ? matrix->residues[alphabet->query[i]] : alphabet->query[i];
-	buffer_upload(aligner->solver->table, 0, size);
+	buffer_upload(solver->table, 0, size);
 }
 
 /* Makes the cigar from steps that come last first, and counts the letters that they use. */
@@ -155,11 +154,11 @@ put_row(Aligner *aligner, int target, const Alignment *found, const char *steps)
 	tuplestore_putvalues(aligner->rows->setResult, aligner->rows->setDesc, values, nulls);
 }
 
-/* Traces the tasks of the solver's batch; `places` has each one's place among the targets. */
+/* Traces the solver's batch. `wanted` has the same tasks, with each one's place among the targets.
+ */
 static void
-trace_batch(Aligner *aligner, const int *places)
+trace_batch(Aligner *aligner, Solver *solver, const Task *wanted)
 {
-	Solver *solver = aligner->solver;
 	uint32 query_length = aligner->parameters.query_length;
 	uint32 count = solver->count;
 	size_t room = 0;
@@ -168,7 +167,8 @@ trace_batch(Aligner *aligner, const int *places)
 	{
 		if ((uint64) solver->tasks[i].size * query_length > MAX_TRACED_ENTRIES)
 			ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
-					errmsg("target %d is too long to trace back against this query", places[i] + 1),
+					errmsg("target %u is too long to trace back against this query",
+						   wanted[i].output + 1),
 					errdetail("The product of the two lengths may be at most " UINT64_FORMAT ".",
 							  MAX_TRACED_ENTRIES),
 					errhint("Set the option \"traceback\" to false for the score and the ends."));
@@ -185,61 +185,49 @@ trace_batch(Aligner *aligner, const int *places)
 		CHECK_FOR_INTERRUPTS();
 		if (found[i].steps > solver->tasks[i].size + query_length)
 			elog(ERROR, "the device returned a malformed alignment");
-		put_row(aligner, places[i], &found[i], steps + solver->tasks[i].output);
+		put_row(aligner, wanted[i].output, &found[i], steps + solver->tasks[i].output);
 	}
 }
 
-/* A short target's steps may be as many as the query's letters, so tracing has its own batches. */
+/*
+ * After a scoring pass, only the targets that passed are traced, each as far as its alignment's
+ * end. A short target's steps may be as many as the query's letters, so tracing has its own
+ * batches.
+ */
 static void
-trace(Aligner *aligner, const Task *tasks, const int *places, uint32 count)
+trace(Aligner *aligner, const Targets *batch, const Alignment *scored)
 {
-	Solver *solver = aligner->solver;
-	size_t limit = 4 * (size_t) run_batch_size(solver->run);
+	Task *wanted = palloc(batch->count * sizeof(Task));
+	size_t limit = 4 * (size_t) run_batch_size(batch->solver->run);
+	uint32 count = 0;
 
+	for (uint32 i = 0; i < batch->count; i++)
+	{
+		wanted[count] = batch->tasks[i];
+		if (scored != NULL)
+			wanted[count].size = Min(wanted[count].size, scored[i].target_end);
+		count += scored == NULL || scored[i].score >= aligner->min_score;
+	}
 	for (uint32 first = 0, next = 0; first < count; first = next)
 	{
 		for (size_t room = 0; next < count && room < limit; next++)
 		{
-			solver_add(solver, tasks[next].size, tasks[next].input, 0);
-			room += tasks[next].size + aligner->parameters.query_length;
+			solver_add(batch->solver, wanted[next].size, wanted[next].input, 0);
+			room += wanted[next].size + aligner->parameters.query_length;
 		}
-		trace_batch(aligner, places + first);
+		trace_batch(aligner, batch->solver, wanted + first);
 	}
+	pfree(wanted);
 }
 
-/* With a min_score, scores come first: few targets may pass, and each only as far as its end. */
 static void
-align_batch(Aligner *aligner, const Targets *targets)
+put_scores(Aligner *aligner, const Targets *batch)
 {
-	Solver *solver = aligner->solver;
-	Task *kept = palloc_extended(solver->count * sizeof(Task), MCXT_ALLOC_HUGE);
-	int *places = palloc(solver->count * sizeof(int));
-	const Alignment *found = NULL;
-	uint32 count = 0;
+	const Alignment *found = batch->results;
 
-	if (!aligner->traceback || aligner->min_score > 0)
-		found = solver_solve(solver, &aligner->scoring, &aligner->parameters);
-	for (int place = targets->first, i = -1; place < targets->next; place++)
-	{
-		if (targets->nulls[place])
-			continue;
-		i++;
-		if (found != NULL && found[i].score < aligner->min_score)
-			continue;
-		if (!aligner->traceback)
-		{
-			put_row(aligner, place, &found[i], NULL);
-			continue;
-		}
-		kept[count] = solver->tasks[i];
-		if (found != NULL)
-			kept[count].size = Min(kept[count].size, found[i].target_end);
-		places[count++] = place;
-	}
-	solver->count = 0;
-	trace(aligner, kept, places, count);
-	pfree(kept);
-	pfree(places);
+	for (uint32 i = 0; i < batch->count; i++)
+		if (found[i].score >= aligner->min_score)
+			put_row(aligner, batch->tasks[i].output, &found[i], NULL);
 }
 
 PG_FUNCTION_INFO_V1(gpu_align);
@@ -248,22 +236,32 @@ gpu_align(PG_FUNCTION_ARGS)
 {
 	Aligner aligner = {.rows = (ReturnSetInfo *) fcinfo->resultinfo};
 	Alphabet alphabet;
-	Targets targets;
+	Texts texts;
+	Targets batch;
 
 	read_options(&aligner, PG_GETARG_JSONB_P(2));
 	InitMaterializedSRF(fcinfo, 0);
 	initStringInfo(&aligner.cigar);
-	targets_from_array(&targets, PG_GETARG_ARRAYTYPE_P(1));
+	texts_from_array(&texts, PG_GETARG_ARRAYTYPE_P(1));
 	alphabet_init(&alphabet, PG_GETARG_TEXT_PP(0), aligner.parameters.has_matrix);
 	aligner.parameters.query_length = alphabet.query_length;
 	aligner.parameters.is_wide = alphabet.is_wide;
 	choose_methods(&aligner);
-	aligner.solver = solver_begin(
-		fcinfo, aligner.traceback && aligner.min_score <= 0 ? &aligner.tracing : &aligner.scoring,
-		HOST_MS_PER_ENTRY * alphabet.query_length * targets.bytes);
-	set_table(&aligner, &alphabet);
-	while (targets_next(&targets, aligner.solver, &alphabet.encoder))
-		align_batch(&aligner, &targets);
-	solver_end(aligner.solver);
+
+	bool scores_first = !aligner.traceback || aligner.min_score > 0;
+	double host_ms = HOST_MS_PER_ENTRY * alphabet.query_length * texts.size;
+	Solver *solver = scores_first
+						 ? solver_begin(fcinfo, &aligner.scoring, host_ms)
+						 : solver_begin(fcinfo, &aligner.tracing, TRACE_SLOWDOWN * host_ms);
+
+	set_table(solver, &alphabet, aligner.parameters.has_matrix);
+	targets_begin(&batch, &texts, solver, &alphabet.encoder, scores_first ? &aligner.scoring : NULL,
+				  &aligner.parameters);
+	while (targets_next(&batch))
+		if (aligner.traceback)
+			trace(&aligner, &batch, scores_first ? batch.results : NULL);
+		else
+			put_scores(&aligner, &batch);
+	solver_end(solver);
 	return (Datum) 0;
 }

@@ -74,19 +74,12 @@ max_words(const CykSymbol *symbols, uint32 count)
 }
 
 static double
-host_ms(const Targets *sentences, const CykParameters *parameters)
+host_ms(const Texts *sentences, const CykParameters *parameters)
 {
-	double steps = 0;
+	double words = (double) sentences->size / Max(sentences->count, 1) / USUAL_WORD_BYTES;
+	double splits = words * words / 2 * (1 + words / 96);
 
-	for (int i = 0; i < sentences->count; i++)
-		if (!sentences->nulls[i])
-		{
-			double words = (double) VARSIZE_ANY_EXHDR(DatumGetPointer(sentences->values[i])) /
-						   USUAL_WORD_BYTES;
-
-			steps += words * words / 2 * (1 + words / 96);
-		}
-	return HOST_MS_PER_STEP * steps * parameters->pairs;
+	return HOST_MS_PER_STEP * sentences->count * splits * parameters->pairs;
 }
 
 PG_FUNCTION_INFO_V1(gpu_cyk);
@@ -103,21 +96,18 @@ gpu_cyk(PG_FUNCTION_ARGS)
 	Splitter splitter = {.encoder = {.encode = split_sentence, .growth = 2, .unit = sizeof(u32)},
 						 .grammar = grammar,
 						 .max_words = max_words(table, parameters.symbols)};
-	Targets sentences;
+	Texts sentences;
+	Targets targets;
 
-	targets_from_array(&sentences, PG_GETARG_ARRAYTYPE_P(1));
+	texts_from_array(&sentences, PG_GETARG_ARRAYTYPE_P(1));
 
 	Solver *solver = solver_begin(fcinfo, &method, host_ms(&sentences, &parameters));
 
 	buffer_set(solver->table, table, size);
-	while (targets_next(&sentences, solver, &splitter.encoder))
-	{
-		const uint8 *accepted = solver_solve(solver, &method, &parameters);
+	targets_begin(&targets, &sentences, solver, &splitter.encoder, &method, &parameters);
 
-		for (int i = sentences.first; i < sentences.next; i++)
-			if (!sentences.nulls[i])
-				sentences.values[i] = BoolGetDatum(*accepted++ != 0);
-	}
+	ArrayType *accepted = targets_collect(&targets, BOOLOID);
+
 	solver_end(solver);
-	PG_RETURN_ARRAYTYPE_P(targets_finish(&sentences, BOOLOID));
+	PG_RETURN_ARRAYTYPE_P(accepted);
 }

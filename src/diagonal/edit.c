@@ -37,30 +37,28 @@ set_table(Solver *solver, const Alphabet *alphabet, uint32 words)
 	buffer_upload(solver->table, 0, size);
 }
 
-/* Puts each target's distance in its place. */
-static void
-measure(FunctionCallInfo fcinfo, const text *query, Targets *targets)
+typedef struct Measure
 {
 	Alphabet alphabet;
+	EditParameters parameters;
+	Solver *solver;
+	Targets targets;
+} Measure;
 
-	alphabet_init(&alphabet, query, false);
+static void
+begin_measure(Measure *measure, FunctionCallInfo fcinfo, const text *query, Texts *texts)
+{
+	Alphabet *alphabet = &measure->alphabet;
 
-	EditParameters parameters = {.query_length = alphabet.query_length,
-								 .words = (alphabet.query_length + 63) / 64,
-								 .is_wide = alphabet.is_wide};
-	Solver *solver =
-		solver_begin(fcinfo, &method, HOST_MS_PER_WORD * parameters.words * targets->bytes);
+	alphabet_init(alphabet, query, false);
 
-	set_table(solver, &alphabet, parameters.words);
-	while (targets_next(targets, solver, &alphabet.encoder))
-	{
-		const int32 *distances = solver_solve(solver, &method, &parameters);
+	uint32 words = (alphabet->query_length + 63) / 64;
 
-		for (int i = targets->first; i < targets->next; i++)
-			if (!targets->nulls[i])
-				targets->values[i] = Int32GetDatum(*distances++);
-	}
-	solver_end(solver);
+	measure->parameters = (EditParameters){alphabet->query_length, words, alphabet->is_wide};
+	measure->solver = solver_begin(fcinfo, &method, HOST_MS_PER_WORD * words * texts->size);
+	set_table(measure->solver, alphabet, words);
+	targets_begin(&measure->targets, texts, measure->solver, &alphabet->encoder, &method,
+				  &measure->parameters);
 }
 
 PG_FUNCTION_INFO_V1(gpu_edit_distance);
@@ -72,23 +70,31 @@ gpu_edit_distance(PG_FUNCTION_ARGS)
 
 	/* The table grows with the query. */
 	bool is_a_shorter = VARSIZE_ANY_EXHDR(a) < VARSIZE_ANY_EXHDR(b);
-	text *target = is_a_shorter ? b : a;
-	Datum value = PointerGetDatum(target);
-	bool is_null = false;
-	Targets one = {
-		.values = &value, .nulls = &is_null, .count = 1, .bytes = VARSIZE_ANY_EXHDR(target)};
+	Measure measure;
+	Texts one;
 
-	measure(fcinfo, is_a_shorter ? a : b, &one);
-	return value;
+	texts_from_text(&one, is_a_shorter ? b : a);
+	begin_measure(&measure, fcinfo, is_a_shorter ? a : b, &one);
+	targets_next(&measure.targets);
+
+	int32 distance = *(const int32 *) measure.targets.results;
+
+	solver_end(measure.solver);
+	PG_RETURN_INT32(distance);
 }
 
 PG_FUNCTION_INFO_V1(gpu_edit_distance_many);
 Datum
 gpu_edit_distance_many(PG_FUNCTION_ARGS)
 {
-	Targets targets;
+	Measure measure;
+	Texts texts;
 
-	targets_from_array(&targets, PG_GETARG_ARRAYTYPE_P(1));
-	measure(fcinfo, PG_GETARG_TEXT_PP(0), &targets);
-	PG_RETURN_ARRAYTYPE_P(targets_finish(&targets, INT4OID));
+	texts_from_array(&texts, PG_GETARG_ARRAYTYPE_P(1));
+	begin_measure(&measure, fcinfo, PG_GETARG_TEXT_PP(0), &texts);
+
+	ArrayType *distances = targets_collect(&measure.targets, INT4OID);
+
+	solver_end(measure.solver);
+	PG_RETURN_ARRAYTYPE_P(distances);
 }

@@ -11,6 +11,8 @@
 /* Letters take 16 bits, and alignment keeps one number to itself. */
 #define MAX_OTHERS 65000
 
+#define READ_AHEAD 2048
+
 static void
 check_length(size_t letters)
 {
@@ -71,20 +73,30 @@ translate(const Alphabet *alphabet, const char *text, uint32 length, void *into,
 	return count;
 }
 
+/* Copies a text, and returns whether it is ASCII. Texts follow one another, so it reads ahead. */
 static bool
-is_ascii(const char *text, uint32 length)
+copy_ascii(char *into, const char *text, uint32 length)
 {
-	uint64 seen = 0;
-	uint32 i = 0;
+	typedef uint64 Words __attribute__((vector_size(16), aligned(1), may_alias));
+	Words seen = {0, 0};
 
-	for (uint64 words[4]; i + sizeof(words) <= length; i += sizeof(words))
+	if (length < sizeof(Words))
 	{
-		memcpy(words, text + i, sizeof(words));
-		seen |= words[0] | words[1] | words[2] | words[3];
+		for (uint32 i = 0; i < length; i++)
+			seen[0] |= (uint8) (into[i] = text[i]);
+		return seen[0] < FOREIGN_LETTER;
 	}
-	for (; i < length; i++)
-		seen |= (uint8) text[i];
-	return (seen & UINT64CONST(0x8080808080808080)) == 0;
+
+	/* The last move overlaps the one before it. */
+	uint32 last = length - sizeof(Words);
+
+	for (uint32 i = 0; i < last; i += sizeof(Words))
+	{
+		__builtin_prefetch(text + i + READ_AHEAD);
+		seen |= *(Words *) (into + i) = *(const Words *) (text + i);
+	}
+	seen |= *(Words *) (into + last) = *(const Words *) (text + last);
+	return ((seen[0] | seen[1]) & UINT64CONST(0x8080808080808080)) == 0;
 }
 
 static uint32
@@ -92,10 +104,8 @@ encode_letters(const Encoder *encoder, const char *text, uint32 length, void *in
 {
 	const Alphabet *alphabet = (const Alphabet *) encoder;
 
-	if (alphabet->is_wide || !is_ascii(text, length))
+	if (alphabet->is_wide || length > MAX_LETTERS || !copy_ascii(into, text, length))
 		return translate(alphabet, text, length, into, alphabet->is_wide);
-	check_length(length);
-	memcpy(into, text, length);
 	return length;
 }
 
@@ -126,11 +136,21 @@ alphabet_init(Alphabet *alphabet, const text *query, bool ascii_only)
 	if (length > MAX_LETTERS)
 		check_length(pg_mbstrlen_with_len(bytes, length));
 	*alphabet = (Alphabet){.query = palloc(length * sizeof(uint16))};
-	if (!ascii_only && !is_ascii(bytes, length))
+
+	bool is_ascii = copy_ascii((char *) alphabet->query, bytes, length);
+
+	if (!is_ascii && !ascii_only)
 		collect_others(alphabet, bytes, length);
 	alphabet->size = FOREIGN_LETTER + 1 + alphabet->other_count;
 	alphabet->is_wide = alphabet->size > PG_UINT8_MAX + 1;
 	alphabet->encoder.encode = encode_letters;
 	alphabet->encoder.growth = alphabet->encoder.unit = alphabet->is_wide ? 2 : 1;
-	alphabet->query_length = translate(alphabet, bytes, length, alphabet->query, true);
+	if (is_ascii)
+	{
+		for (uint32 i = 0; i < length; i++)
+			alphabet->query[i] = (uint8) bytes[i];
+		alphabet->query_length = length;
+	}
+	else
+		alphabet->query_length = translate(alphabet, bytes, length, alphabet->query, true);
 }

@@ -257,8 +257,11 @@ plan_wave(Wave *wave, const Method *method, const Task *tasks, uint32 count)
 	{
 		uint32 size = tasks[end].size;
 
-		if ((largest > SMALL_SIZE && size < largest / WAVE_SPAN) ||
-			(is_too_large && !wave->outline.gpu_shape && size <= method->max_ganged_size))
+		/* Fewer stragglers than there are tasks so far cannot cost as much as those do. */
+		if (largest > SMALL_SIZE && size < largest / WAVE_SPAN &&
+			count - end > end - wave->first_task)
+			break;
+		if (is_too_large && !wave->outline.gpu_shape && size <= method->max_ganged_size)
 			break;
 		largest = Max(largest, size);
 	}

@@ -28,6 +28,28 @@ choose_device(const Method *method, double host_ms)
 	return has_double ? device : device_host();
 }
 
+static Solver *
+new_twins(Run *run)
+{
+	Solver *twins = MemoryContextAlloc(run->context, 2 * sizeof(Solver));
+	Solver shared = {.run = run,
+					 .table = buffer_create(run),
+					 .output = buffer_create(run),
+					 .capacity = 1,
+					 .state = buffer_create(run)};
+
+	for (int i = 0; i < 2; i++)
+	{
+		twins[i] = shared;
+		twins[i].twin = &twins[1 - i];
+		twins[i].input = buffer_create(run);
+		twins[i].tasks = MemoryContextAlloc(run->context, sizeof(Task));
+		twins[i].ordered = buffer_create(run);
+		twins[i].results = buffer_create(run);
+	}
+	return twins;
+}
+
 Solver *
 solver_begin(FunctionCallInfo fcinfo, const Method *method, double host_ms)
 {
@@ -39,7 +61,7 @@ solver_begin(FunctionCallInfo fcinfo, const Method *method, double host_ms)
 		/* The last call may have ended in an error. */
 		run_wait(solver->run);
 		memset(&solver->run->stats, 0, sizeof(RunStats));
-		solver->count = 0;
+		solver->count = solver->twin->count = 0;
 		return solver;
 	}
 	fcinfo->flinfo->fn_extra = NULL;
@@ -50,17 +72,7 @@ solver_begin(FunctionCallInfo fcinfo, const Method *method, double host_ms)
 	Run *run = run_begin(device);
 
 	MemoryContextSwitchTo(caller);
-	solver = MemoryContextAlloc(run->context, sizeof(Solver));
-	*solver = (Solver){.run = run,
-					   .table = buffer_create(run),
-					   .input = buffer_create(run),
-					   .output = buffer_create(run),
-					   .tasks = MemoryContextAlloc(run->context, sizeof(Task)),
-					   .capacity = 1,
-					   .ordered = buffer_create(run),
-					   .state = buffer_create(run),
-					   .results = buffer_create(run)};
-	return fcinfo->flinfo->fn_extra = solver;
+	return fcinfo->flinfo->fn_extra = new_twins(run);
 }
 
 void
@@ -75,18 +87,31 @@ solver_add(Solver *solver, uint32 size, uint32 input, uint32 output)
 	solver->count++;
 }
 
-const void *
-solver_solve(Solver *solver, const Method *method, const void *parameters)
+void
+solver_start(Solver *solver, const Method *method, const void *parameters)
 {
 	size_t size = (size_t) solver->count * method->single->result_size;
 
 	buffer_reserve(solver->results, size);
 	schedule_batch(solver, method, parameters);
 	buffer_download(solver->results, 0, size);
-	run_wait(solver->run);
+	run_flush(solver->run);
 	solver->run->stats.batches++;
+}
+
+const void *
+solver_finish(Solver *solver)
+{
+	run_wait(solver->run);
 	solver->count = 0;
 	return buffer_host(solver->results);
+}
+
+const void *
+solver_solve(Solver *solver, const Method *method, const void *parameters)
+{
+	solver_start(solver, method, parameters);
+	return solver_finish(solver);
 }
 
 const void *
@@ -100,8 +125,10 @@ solver_output(Solver *solver, size_t size)
 void
 solver_end(Solver *solver)
 {
-	DeviceBuffer *buffers[] = {solver->table,   solver->input, solver->output,
-							   solver->ordered, solver->state, solver->results};
+	Solver *twin = solver->twin;
+	DeviceBuffer *buffers[] = {solver->table, solver->output,  solver->state,
+							   solver->input, solver->ordered, solver->results,
+							   twin->input,   twin->ordered,   twin->results};
 
 	for (size_t i = 0; i < lengthof(buffers); i++)
 		if (buffer_capacity(buffers[i]) > KEPT_BYTES)

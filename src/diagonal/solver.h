@@ -27,6 +27,7 @@ typedef struct Method
 typedef struct Solver
 {
 	Run *run;
+	struct Solver *twin; /* has the same run and table, to fill while this one works */
 
 	/* The caller fills and reserves these, as far as its algorithm uses them. */
 	DeviceBuffer *table;
@@ -56,6 +57,10 @@ extern void solver_add(Solver *solver, uint32 size, uint32 input, uint32 output)
  * the next batch is solved.
  */
 extern const void *solver_solve(Solver *solver, const Method *method, const void *parameters);
+
+/* The same in two halves, between which the backend is free. */
+extern void solver_start(Solver *solver, const Method *method, const void *parameters);
+extern const void *solver_finish(Solver *solver);
 
 /* Waits for the first `size` bytes of the output. */
 extern const void *solver_output(Solver *solver, size_t size);

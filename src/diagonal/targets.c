@@ -1,9 +1,7 @@
 /* The texts of an array as problems for a solver. */
 #include "postgres.h"
 
-#include "catalog/pg_type.h"
 #include "miscadmin.h"
-#include "utils/lsyscache.h"
 
 #include "compat.h"
 #include "diagonal/targets.h"
@@ -11,79 +9,118 @@
 /* What a text counts for in a batch beyond its bytes: its task and its result. */
 #define TARGET_OVERHEAD 32
 
-void
-targets_from_array(Targets *targets, ArrayType *array)
+static bool
+is_null(const Texts *texts, int place)
 {
-	*targets = (Targets){.array = array, .bytes = ARR_SIZE(array) - ARR_DATA_OFFSET(array)};
-	deconstruct_array(array, TEXTOID, -1, false, TYPALIGN_INT, &targets->values, &targets->nulls,
-					  &targets->count);
+	const bits8 *present = texts->array != NULL ? ARR_NULLBITMAP(texts->array) : NULL;
+
+	return present != NULL && !(present[place / 8] & (1 << place % 8));
 }
 
-/* Moves on to the next batch, and returns the room that it may take. */
-static size_t
-cut_batch(Targets *targets, size_t limit, const Encoder *encoder)
+/* Fills the solver's input with the next batch, in one pass over the texts. False at the end. */
+static bool
+pack(Targets *targets, Solver *solver)
 {
-	size_t weight = 0;
-	size_t room = 0;
-
-	for (targets->first = targets->next; targets->next < targets->count; targets->next++)
-	{
-		if (targets->nulls[targets->next])
-			continue;
-
-		size_t length = VARSIZE_ANY_EXHDR(DatumGetPointer(targets->values[targets->next]));
-
-		weight += length + TARGET_OVERHEAD;
-		if (weight > limit && room > 0)
-			break;
-		room += (length + 1) * encoder->growth;
-	}
-	return room;
-}
-
-bool
-targets_next(Targets *targets, Solver *solver, const Encoder *encoder)
-{
+	Texts *texts = targets->texts;
+	const Encoder *encoder = targets->encoder;
 	RunStats *stats = &solver->run->stats;
-	double began = clock_ms();
-	size_t room = cut_batch(targets, run_batch_size(solver->run), encoder);
+	char *input = NULL;
+	size_t weight = 0;
 	size_t size = 0;
 
 	CHECK_FOR_INTERRUPTS();
-	if (room == 0)
+	if (texts->next == texts->count)
 		return false;
-	buffer_reserve(solver->input, room);
 
-	char *input = buffer_host(solver->input);
+	double began = clock_ms();
 
-	for (int i = targets->first; i < targets->next; i++)
+	for (; texts->next < texts->count; texts->next++)
 	{
-		if (targets->nulls[i])
+		if (is_null(texts, texts->next))
 			continue;
 
-		const char *value = DatumGetPointer(targets->values[i]);
-		uint32 length = VARSIZE_ANY_EXHDR(value);
-		uint32 units = encoder->encode(encoder, VARDATA_ANY(value), length, input + size);
+		const char *element = texts->next_element;
+		uint32 length = VARSIZE_ANY_EXHDR(element);
 
-		solver_add(solver, units, size, 0);
+		weight += length + TARGET_OVERHEAD;
+		if (input == NULL)
+		{
+			buffer_reserve(solver->input, encoder->growth * Max(weight, targets->batch_size));
+			input = buffer_host(solver->input);
+		}
+		else if (weight > targets->batch_size)
+			break;
+
+		uint32 units = encoder->encode(encoder, VARDATA_ANY(element), length, input + size);
+
+		solver_add(solver, units, size, texts->next);
 		size += (size_t) units * encoder->unit;
+		texts->next_element += INTALIGN(VARSIZE_ANY(element));
 		stats->bytes += length;
-		stats->rows++;
 	}
 	buffer_upload(solver->input, 0, size);
+	stats->rows += solver->count;
 	stats->read_ms += clock_ms() - began;
+	return solver->count > 0;
+}
+
+static void
+start(Targets *targets, Solver *solver)
+{
+	targets->busy = solver;
+	if (solver != NULL && targets->method != NULL)
+		solver_start(solver, targets->method, targets->parameters);
+}
+
+void
+targets_begin(Targets *targets, Texts *texts, Solver *solver, const Encoder *encoder,
+			  const Method *method, const void *parameters)
+{
+	/* A short last batch would take a GPU as long as a full one, so all get the same size. */
+	size_t weight = texts->size + (size_t) texts->count * TARGET_OVERHEAD;
+	size_t batches = weight / run_batch_size(solver->run) + 1;
+
+	*targets = (Targets){.texts = texts,
+						 .batch_size = weight / batches + weight / batches / 128,
+						 .encoder = encoder,
+						 .method = method,
+						 .parameters = parameters};
+	start(targets, pack(targets, solver) ? solver : NULL);
+}
+
+bool
+targets_next(Targets *targets)
+{
+	Solver *solver = targets->busy;
+
+	if (solver == NULL)
+		return false;
+
+	bool has_more = pack(targets, solver->twin);
+
+	targets->solver = solver;
+	targets->tasks = solver->tasks;
+	targets->count = solver->count;
+	targets->results = solver_finish(solver);
+	start(targets, has_more ? solver->twin : NULL);
 	return true;
 }
 
 ArrayType *
-targets_finish(Targets *targets, Oid type)
+targets_collect(Targets *targets, Oid type)
 {
-	ArrayType *shape = targets->array;
-	int16 length;
-	bool by_value;
-	char alignment;
+	const ArrayType *shape = targets->texts->array;
+	size_t width = targets->method->single->result_size;
+	size_t size = ARR_DATA_OFFSET(shape);
 
-	get_typlenbyvalalign(type, &length, &by_value, &alignment);
-	return construct_md_array(targets->values, targets->nulls, ARR_NDIM(shape), ARR_DIMS(shape),
-							  ARR_LBOUND(shape), type, length, by_value, alignment);
+	/* No result is wider than a text's header, so this is no larger than the input, but for NULLs.
+	 */
+	ArrayType *array = palloc(Min(size + targets->texts->count * width, ARR_SIZE(shape)));
+
+	memcpy(array, shape, size);
+	for (; targets_next(targets); size += targets->count * width)
+		memcpy((char *) array + size, targets->results, targets->count * width);
+	array->elemtype = type;
+	SET_VARSIZE(array, size);
+	return array;
 }
