@@ -5,7 +5,7 @@ import os
 import re
 import shutil
 import signal
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 
 import psycopg
@@ -194,22 +194,23 @@ def test_cache_that_cannot_be_written(server, cache):
         cache.chmod(0o700)
 
 
-def test_backends_take_turns_at_a_cold_build(server, cache):
-    with server.connect("cpu") as db, server.connect() as other, ThreadPoolExecutor() as pool:
-        db.execute("SELECT gpuxml_devices()")
-        waiting = f"""SELECT FROM pg_stat_activity
-                      WHERE pid = {db.info.backend_pid} AND wait_event_type = 'Extension'"""
-        lock = os.open(cache, os.O_RDONLY)
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX)
-            call = pool.submit(works, db)
-            wait_until(lambda: other.execute(waiting).rowcount or call.done())
-            assert not list(cache.rglob("*.bc"))
-            db.cancel()
-            assert isinstance(call.exception(), psycopg.errors.QueryCanceled)
-        finally:
-            os.close(lock)
+def test_backends_take_turns_at_compiling(server, cache):
+    with ThreadPoolExecutor() as pool:
         assert all(pool.map(works_in_new_backend, [server] * 4))
+    [program], [kernel, *_] = cache.glob("built-*-text_html"), cache.glob("built-*-run_html_*")
+    for marker in (program, kernel):
+        assert marker.stat().st_size > 0
+        with server.connect("cpu") as db, server.connect() as other, ThreadPoolExecutor() as pool:
+            polling = f"""SELECT FROM pg_stat_activity
+                          WHERE pid = {db.info.backend_pid} AND wait_event_type = 'Extension'"""
+            with marker.open("wb") as compiling:
+                fcntl.flock(compiling, fcntl.LOCK_EX)
+                call = pool.submit(works, db)
+                wait_until(lambda q=polling, call=call: other.execute(q).rowcount or call.done())
+                assert not wait([call], timeout=1).done
+                db.cancel()
+                assert isinstance(call.exception(), psycopg.errors.QueryCanceled)
+            assert works(db)
 
 
 def test_drivers_get_file_descriptors(server, cache):

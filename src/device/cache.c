@@ -139,12 +139,23 @@ cache_is_writable(Device *device)
 	return false;
 }
 
-/* An empty file records each program that has been built, so its cost is known before starting. */
+/*
+ * Each program, and each kernel that PoCL compiles, has a marker file. It is locked while a backend
+ * compiles, and is empty until one has.
+ */
 static void
-marker_path(char *path, const Program *program, DeviceType type)
+marker_path(char *path, const Program *program, const Kernel *kernel, bool gpu_shape)
 {
-	snprintf(path, MAXPGPATH, "%s/built-%s-%s", cache_folder(), device_type_name(type),
-			 program->digest);
+	snprintf(path, MAXPGPATH, "%s/built-%s-%s-%s", cache_folder(), gpu_shape ? "gpu" : "cpu",
+			 program->digest, kernel != NULL ? kernel->name : program->name);
+}
+
+static bool
+is_marked(const char *path)
+{
+	struct stat status;
+
+	return stat(path, &status) == 0 && status.st_size > 0;
 }
 
 bool
@@ -152,33 +163,23 @@ cache_is_warm(const Program *program, DeviceType type)
 {
 	char path[MAXPGPATH];
 
-	marker_path(path, program, type);
-	return access(path, F_OK) == 0;
-}
-
-void
-cache_mark_warm(const Program *program, DeviceType type)
-{
-	char path[MAXPGPATH];
-
-	marker_path(path, program, type);
-
-	int file = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR);
-
-	if (file >= 0)
-		close(file);
+	marker_path(path, program, NULL, type == DEVICE_GPU);
+	return is_marked(path);
 }
 
 /*
- * Lets one backend compile while the others wait for its result. Returns a descriptor to close, or
- * -1 if locking is not possible. The wait can be cancelled.
+ * Lets one backend compile a program or a kernel while the others wait for its result. Returns what
+ * to give cache_unlock(): -1 if it is compiled or cannot be locked. The wait can be cancelled.
  */
 int
-cache_lock(void)
+cache_lock(const Program *program, const Kernel *kernel, bool gpu_shape)
 {
-	for (;;)
+	char path[MAXPGPATH];
+
+	marker_path(path, program, kernel, gpu_shape);
+	while (!is_marked(path))
 	{
-		int file = open(cache_folder(), O_RDONLY | O_CLOEXEC);
+		int file = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR);
 
 		if (file < 0 || flock(file, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK)
 			return file;
@@ -188,4 +189,15 @@ cache_lock(void)
 		ResetLatch(MyLatch);
 		CHECK_FOR_INTERRUPTS();
 	}
+	return -1;
+}
+
+void
+cache_unlock(int lock, bool compiled)
+{
+	if (lock < 0)
+		return;
+	if (compiled && ftruncate(lock, 1) != 0)
+		errno = 0; /* the next backend takes the lock again, which is harmless */
+	close(lock);
 }

@@ -90,8 +90,8 @@ extern void driver_check(Device *device, cl_int status, const char *call);
 /* cache.c: the folder in which drivers keep compiled kernels. */
 extern void cache_prepare(void);
 extern bool cache_is_warm(const Program *program, DeviceType type);
-extern void cache_mark_warm(const Program *program, DeviceType type);
-extern int cache_lock(void);
+extern int cache_lock(const Program *program, const Kernel *kernel, bool gpu_shape);
+extern void cache_unlock(int lock, bool compiled);
 extern bool cache_is_writable(Device *device);
 
 /* discover.c */
@@ -112,7 +112,7 @@ extern Device *device_for_large_inputs(void);
 extern bool wants_gpu_shape(const Device *device);
 extern bool program_is_built(const Program *program, const Device *device);
 extern bool program_build(Program *program, Device *device, bool gpu_shape, int error_level);
-extern cl_kernel kernel_for(Kernel *kernel, const Run *run);
+extern cl_kernel kernel_for(Kernel *kernel, const Run *run, bool *is_new);
 
 /* pool.c */
 extern size_t device_memory_limit(const Device *device);

@@ -1,8 +1,6 @@
 /* Building programs for a device. Builds last as long as the backend. */
 #include "postgres.h"
 
-#include <unistd.h>
-
 #include "device/internal.h"
 #include "settings.h"
 
@@ -59,8 +57,7 @@ program_build(Program *program, Device *device, bool gpu_shape, int error_level)
 		return false;
 	}
 
-	bool warm = cache_is_warm(program, device->type);
-	int lock = warm ? -1 : cache_lock();
+	int lock = cache_lock(program, NULL, gpu_shape);
 
 	log[0] = '\0';
 	driver_enter(&guard);
@@ -80,10 +77,7 @@ program_build(Program *program, Device *device, bool gpu_shape, int error_level)
 			clReleaseProgram(built);
 		}
 	}
-	if (status == CL_SUCCESS && !warm)
-		cache_mark_warm(program, device->type);
-	if (lock >= 0)
-		close(lock);
+	cache_unlock(lock, status == CL_SUCCESS);
 	driver_leave(&guard);
 
 	if (status == CL_SUCCESS)
@@ -99,11 +93,12 @@ program_build(Program *program, Device *device, bool gpu_shape, int error_level)
 }
 
 cl_kernel
-kernel_for(Kernel *kernel, const Run *run)
+kernel_for(Kernel *kernel, const Run *run, bool *is_new)
 {
 	int slot = build_slot(run->device, run->gpu_shape);
 
-	if (kernel->builds[slot] == NULL)
+	*is_new = kernel->builds[slot] == NULL;
+	if (*is_new)
 	{
 		cl_int status;
 

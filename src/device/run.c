@@ -267,11 +267,11 @@ launch_on_host(RunState *state, Kernel *kernel, uint32 items, void *const *argum
 	account(state, kernel, read_clock(clock) - start);
 }
 
-static pg_noinline void
-launch_on_device(RunState *state, Kernel *kernel, uint32 items, void *const *arguments)
+static void
+enqueue(RunState *state, const Kernel *kernel, cl_kernel built, uint32 items,
+		void *const *arguments)
 {
 	Run *run = &state->run;
-	cl_kernel built = kernel_for(kernel, run);
 	cl_event *event = run_command(state);
 	uint32 grain = run->gpu_shape ? 1 : (items - 1) / (RANGES_PER_CORE * run->compute_units) + 1;
 	uint32 range[] = {0, items, grain};
@@ -309,6 +309,39 @@ launch_on_device(RunState *state, Kernel *kernel, uint32 items, void *const *arg
 		state, kernel,
 		clEnqueueNDRangeKernel(run->device->queue, built, 1, NULL, &global, &local, 0, NULL, event),
 		"clEnqueueNDRangeKernel");
+}
+
+/*
+ * PoCL compiles a kernel when it first runs. Waiting for that one launch keeps other backends from
+ * repeating the work, and keeps a cancel from waiting for a whole queue of compilations.
+ */
+static pg_noinline void
+launch_on_device(RunState *state, Kernel *kernel, uint32 items, void *const *arguments)
+{
+	const Run *run = &state->run;
+	bool is_new;
+	cl_kernel built = kernel_for(kernel, run, &is_new);
+	int lock = is_new && run->type == DEVICE_CPU
+				   ? cache_lock(kernel->program, kernel, run->gpu_shape)
+				   : -1;
+
+	if (lock < 0)
+	{
+		enqueue(state, kernel, built, items, arguments);
+		return;
+	}
+	PG_TRY();
+	{
+		enqueue(state, kernel, built, items, arguments);
+		run_drain(state, false);
+	}
+	PG_CATCH();
+	{
+		cache_unlock(lock, false);
+		PG_RE_THROW();
+	}
+	PG_END_TRY();
+	cache_unlock(lock, true);
 }
 
 void
