@@ -6,7 +6,6 @@ import psycopg
 import pytest
 from driver.statements import STATEMENTS, setup
 
-SETUP = setup(20)
 CLEAN = (psycopg.errors.OutOfMemory, psycopg.errors.SystemError)
 MEGABYTE = 1 << 20
 
@@ -14,13 +13,14 @@ MEGABYTE = 1 << 20
 HEAVY = "SELECT md5(gpu_html_text(repeat('<p>Cats &amp; dogs</p>', 400000)))"
 
 
-def start(server, kind):
-    return server.start(SHIM_AS_GPU="1" if kind == "gpu" else None)
+def start(server, kind, rows=20):
+    server.start("-c shared_preload_libraries=gpuxml", SHIM_AS_GPU="1" if kind == "gpu" else None)
+    with server.connect() as db:
+        db.execute("DROP TABLE IF EXISTS inputs, loaded;" + setup(rows, kind=""))
 
 
 def on_host(server, statement):
     with server.connect("host") as db:
-        db.execute(SETUP)
         return db.execute(statement).fetchall()
 
 
@@ -30,7 +30,7 @@ def last_device(db):
 
 def fails(server, db, counter, position, statement, expected):
     """Fails one call or allocation. Gives its name, or None if the statement has fewer."""
-    db.execute("TRUNCATE loaded")
+    db.execute("DELETE FROM loaded")
     setattr(server.control, counter, position)
     try:
         rows = db.execute(statement).fetchall()
@@ -74,7 +74,6 @@ def assert_nothing_is_held(server, db):
 def test_each_call_of_a_started_device(server, kind):
     start(server, kind)
     with server.watched(kind) as db:
-        db.execute(SETUP)
         for name, statement in STATEMENTS.items():
             expected = on_host(server, statement)
             failed = fail_each(server, db, "calls_to_go", statement, expected)
@@ -85,7 +84,6 @@ def test_each_call_of_a_started_device(server, kind):
 def test_each_allocation_of_a_started_device(server):
     start(server, "gpu")
     with server.watched("gpu") as db:
-        db.execute(SETUP)
         db.execute("SELECT gpuxml_devices()")
         failed = set()
         for statement in STATEMENTS.values():
@@ -97,13 +95,12 @@ def test_each_allocation_of_a_started_device(server):
 
 
 def test_each_allocation_of_a_new_backend(server):
-    server.start("-c shared_preload_libraries=gpuxml")
+    start(server, "host")
     failed = set()
     for statement in STATEMENTS.values():
         expected = on_host(server, statement)
         for position in itertools.count(1):
             with server.watched("host") as db:
-                db.execute(SETUP)
                 name = fails(server, db, "allocations_to_go", position, statement, expected)
                 assert db.execute(statement).fetchall() == expected
             if not name:
@@ -119,7 +116,6 @@ def test_each_call_of_a_new_backend(server):
     failed = set()
     for position in itertools.count(1):
         with server.watched("gpu") as db:
-            db.execute(SETUP)
             server.control.calls_to_go = position
             try:
                 db.execute(statement)
@@ -171,16 +167,14 @@ def test_full_device(server):
 
 @pytest.mark.parametrize("limit", ["setting", "device"])
 def test_buffers_stay_within_the_limits(server, limit):
-    start(server, "gpu")
-    with server.watched("gpu") as db, server.connect("host") as host:
-        db.execute(setup(30000))
-        host.execute(setup(30000))
+    start(server, "gpu", rows=20000)
+    with server.watched("gpu") as db:
         if limit == "setting":
             db.execute("SET gpuxml.max_device_memory = '4MB'")
         else:
             server.control.max_allocation = MEGABYTE
         for name, statement in STATEMENTS.items():
-            expected = host.execute(statement).fetchall()
+            expected = on_host(server, statement)
             try:
                 assert db.execute(statement).fetchall() == expected
             except psycopg.errors.ProgramLimitExceeded:

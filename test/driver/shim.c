@@ -13,6 +13,7 @@
 #include <errno.h>
 #include <execinfo.h>
 #include <fcntl.h>
+#include <link.h>
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
@@ -80,25 +81,48 @@ counts_down(int64_t *to_go, const char *function)
 	return true;
 }
 
-static bool
-is_in(void *address, const char *object)
+typedef struct Code
 {
-	Dl_info info;
+	const char *name;
+	uintptr_t start, end;
+} Code;
 
-	return dladdr(address, &info) && strstr(basename(info.dli_fname), object) != NULL;
+static int
+find_code(struct dl_phdr_info *object, size_t size, void *argument)
+{
+	Code *code = argument;
+
+	if (strcmp(basename(object->dlpi_name), code->name) != 0)
+		return 0;
+	for (int i = 0; i < object->dlpi_phnum; i++)
+		if (object->dlpi_phdr[i].p_type == PT_LOAD && (object->dlpi_phdr[i].p_flags & PF_X))
+		{
+			code->start = object->dlpi_addr + object->dlpi_phdr[i].p_vaddr;
+			code->end = code->start + object->dlpi_phdr[i].p_memsz;
+		}
+	return 1;
+}
+
+static bool
+is_in(void *address, Code *code)
+{
+	if (code->end == 0)
+		dl_iterate_phdr(find_code, code);
+	return (uintptr_t) address >= code->start && (uintptr_t) address < code->end;
 }
 
 /* Counts what the extension allocates, itself or through PostgreSQL, but not what libraries do. */
 static bool
 allocation_fails(void *caller, const char *function)
 {
+	static Code extension = {.name = "gpuxml.so"}, server = {.name = ""};
 	void *frames[64];
 
 	if (shared == NULL || shared->allocations_to_go <= 0 || control() != shared ||
-		!(is_in(caller, "gpuxml.so") || is_in(caller, "postgres")))
+		!(is_in(caller, &extension) || is_in(caller, &server)))
 		return false;
 	for (int i = backtrace(frames, 64) - 1; i >= 0; i--)
-		if (is_in(frames[i], "gpuxml.so"))
+		if (is_in(frames[i], &extension))
 			return counts_down(&shared->allocations_to_go, function) && (errno = ENOMEM);
 	return false;
 }
