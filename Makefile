@@ -14,7 +14,8 @@ OBJS = $(patsubst %.c,%.o,$(wildcard src/*.c src/*/*.c)) $(PROGRAMS:kernels/%.cl
 PG_CPPFLAGS = -Isrc -I. -Ibuild $(shell pkg-config --cflags libxml-2.0 2>/dev/null)
 PG_CFLAGS = -std=gnu11 -Wno-declaration-after-statement -ffp-contract=off -pthread -MMD -MP \
 	-fno-semantic-interposition
-SHLIB_LINK = -lOpenCL -lxml2 -lz -lzstd -lm -pthread -Wl,-Bsymbolic
+SHLIB_LINK = -lOpenCL -lxml2 -lz -lzstd -lm -pthread -Wl,-Bsymbolic \
+	-Wl,--version-script=src/exports.map
 EXTRA_CLEAN = build $(OBJS:.o=.d)
 
 # PostgreSQL's JIT has nothing to gain from inlining this library.
