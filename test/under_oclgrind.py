@@ -12,11 +12,24 @@ from driver.statements import STATEMENTS, setup
 LOG = Path(os.environ["PGHOST"]) / "log"
 NO_REPORT = re.compile(r"\d{4}-\d\d-\d\d |\t|\d+ warnings? generated")
 
+# What reaches the kernels that ordinary input does not.
+CASES = STATEMENTS | {
+    "all_keywords": """SELECT gpu_contains('{at,do}', t, '{"match": "all"}')
+                       FROM inputs, unnest(texts[1:2]) t""",
+    "empty_keyword": """SELECT * FROM gpu_keyword_hits('{"",é}', '{café,""}')""",
+    "replace_html": """SELECT gpu_replace_many(texts, '{cat,&}', '{<,and}',
+                       '{"html": true, "ignore_case": true, "whole_word": true}') FROM inputs""",
+    "long_html": "SELECT gpu_html_text(array_to_string(texts || texts, '')) FROM inputs",
+    "long_scan": "SELECT gpu_replace(repeat('a', 4200), '{a}', '{bc}')",
+    "blank_lines": r"SELECT * FROM gpu_csv_rows(E'1,a\n\n,\n2,b') t(a int, b text)",
+    "long_value": "SELECT * FROM gpu_tsv_rows(repeat('word ', 4000)) t(a text)",
+}
+
 launched = set()
 
 
 @pytest.mark.parametrize("shape", ["cpu", "shape"])
-@pytest.mark.parametrize("name", STATEMENTS)
+@pytest.mark.parametrize("name", CASES)
 def test_statement(name, shape):
     start = LOG.stat().st_size
     with connect(shape) as db:
@@ -25,11 +38,11 @@ def test_statement(name, shape):
         )
         db.execute(setup(40))
         db.execute("SET gpuxml.device = host")
-        expected = db.execute(STATEMENTS[name]).fetchall()
+        expected = db.execute(CASES[name]).fetchall()
         db.execute("SET gpuxml.device = oclgrind; SET gpuxml.profile = on")
         for batch_size in (0, 1500):
             db.execute(f"SET gpuxml.batch_size = {batch_size}")
-            assert db.execute(STATEMENTS[name]).fetchall() == expected
+            assert db.execute(CASES[name]).fetchall() == expected
 
     lines = LOG.read_bytes()[start:].decode(errors="replace").splitlines()
     if any(line and not NO_REPORT.match(line) for line in lines):
