@@ -71,18 +71,13 @@ input_function_call_softly(FmgrInfo *input, char *text, Oid parameter, int32 typ
 #define ROOT_TO_CHILD_MAP(info, estate) ExecGetRootToChildMap(info, estate)
 #define INSERT_INDEX_TUPLES(info, slot, estate)                                                    \
 	ExecInsertIndexTuples(info, slot, estate, false, false, NULL, NIL, false)
-
-/* Pins up to *count new blocks, and is false where that cannot be done at once. */
-#define EXTEND_IN_BULK(relation, strategy, buffers, count)                                         \
-	(ExtendBufferedRelBy(BMR_REL(relation), MAIN_FORKNUM, strategy, 0, *(count), buffers, count),  \
-	 true)
+#define HAVE_BULK_EXTENSION
 #else
 #define ITEM_PERMISSIONS(item) ((item)->p_rte)
 #define CHECK_PERMISSIONS(pstate) ExecCheckRTPerms((pstate)->p_rtable, true)
 #define ROOT_TO_CHILD_MAP(info, estate) ((info)->ri_RootToPartitionMap)
 #define INSERT_INDEX_TUPLES(info, slot, estate)                                                    \
 	ExecInsertIndexTuples(info, slot, estate, false, false, NULL, NIL)
-#define EXTEND_IN_BULK(relation, strategy, buffers, count) false
 #define NEW_STORAGE_SUBID(rel) ((rel)->rd_firstRelfilenodeSubid)
 #endif
 

@@ -53,7 +53,7 @@ extern void leaf_reserve(Leaf *leaf, uint32 count);
 
 /*
  * Stores the waiting rows, and says how many were taken. If has_after_work, follow with
- * leaf_finish_row() for each. The caller then sets rows.count to 0.
+ * leaf_finish_row() for each. The caller then clears the rows.
  */
 extern uint32 leaf_store(Leaf *leaf);
 extern void leaf_finish_row(Leaf *leaf);

@@ -3,6 +3,7 @@
 
 #include "access/table.h"
 #include "access/xact.h"
+#include "access/xlog.h"
 #include "commands/progress.h"
 #include "commands/trigger.h"
 #include "executor/executor.h"
@@ -23,6 +24,8 @@
 /* Each ring takes 16 MB of shared buffers and keeps a pin. COPY has as many at a time. */
 #define MAX_RINGS 32
 
+#define WAL_HANDOVER_BYTES (1024 * 1024)
+
 typedef struct Load
 {
 	LoadState state;
@@ -40,6 +43,7 @@ typedef struct Load
 
 	const TupleBatch *batch; /* the one being stored */
 	uint32 next_row;
+	XLogRecPtr wal_handed_over;
 } Load;
 
 List *
@@ -198,6 +202,19 @@ name_row(void *argument)
 				   load->state.or_later ? " or later" : "", table);
 }
 
+/*
+ * Left alone, the WAL writer sleeps for 200 ms at a time, and this backend would write and flush
+ * nearly all of the WAL itself. This wakes it, as an asynchronous commit does.
+ */
+static void
+hand_over_wal(Load *load)
+{
+	if (XactLastRecEnd < load->wal_handed_over + WAL_HANDOVER_BYTES)
+		return;
+	load->wal_handed_over = XactLastRecEnd;
+	XLogSetAsyncXactLSN(XactLastRecEnd);
+}
+
 /* Stores a little of the batch, while the device works on the next. Returns false when done. */
 static bool
 store_step(void *argument)
@@ -214,6 +231,7 @@ store_step(void *argument)
 	if (load->next_row == load->batch->rows)
 		sink_flush(sink);
 	error_context_stack = callback.previous;
+	hand_over_wal(load);
 	report_progress(load);
 	reader_run(load->reader)->stats.write_ms += clock_ms() - start;
 	MemoryContextSwitchTo(caller);

@@ -17,7 +17,6 @@
 #include "pgstat.h"
 #include "storage/bufmgr.h"
 #include "storage/freespace.h"
-#include "storage/lmgr.h"
 #include "storage/predicate.h"
 #include "storage/smgr.h"
 #include "utils/rel.h"
@@ -30,6 +29,12 @@
 
 /* A round pins no more than this share of the buffers. */
 #define BUFFERS_PER_PIN 256
+
+/* The free space map takes a page that it was not told of as full. With less room, so it is. */
+#define MIN_RECORDED_ROOM 256
+
+/* Tuples come from a device, so they are in no cache. */
+#define PREFETCH_ROWS 16
 
 #define EMPTY_PAGE_ROOM (BLCKSZ - SizeOfPageHeaderData)
 
@@ -90,10 +95,16 @@ room_taken(uint32 length)
 }
 
 /* An empty page takes any one tuple, whatever the fillfactor. */
+static inline uint32
+reserve_in(const PageWriter *writer, uint32 room)
+{
+	return room == EMPTY_PAGE_ROOM ? 0 : writer->reserve;
+}
+
 static inline bool
 fits(const PageWriter *writer, uint32 room, uint32 length)
 {
-	return room_taken(length) + (room == EMPTY_PAGE_ROOM ? 0 : writer->reserve) <= room;
+	return room_taken(length) + reserve_in(writer, room) <= room;
 }
 
 /* How many tuples go into `room` bytes and then at most *pages new pages, which it counts. */
@@ -139,27 +150,33 @@ fill_page(const PageWriter *writer, Buffer buffer, Supply *supply)
 	OffsetNumber items = PageGetMaxOffsetNumber(page);
 	uint32 lower = ((PageHeader) page)->pd_lower;
 	uint32 upper = ((PageHeader) page)->pd_upper;
+	uint32 kept_free = reserve_in(writer, upper - lower);
+	HeapTupleFields fields = {supply->xid, InvalidTransactionId, {writer->command}};
 	uint32 i = supply->next;
 
-	for (; i < supply->count && items < MaxHeapTuplesPerPage &&
-		   fits(writer, upper - lower, supply->lengths[i]);
-		 i++)
+	for (; i < supply->count && items < MaxHeapTuplesPerPage; i++, kept_free = writer->reserve)
 	{
+		HeapTupleHeader source = supply->tuples[i];
 		uint32 length = supply->lengths[i];
-		ItemPointerData tid;
 
+		if (room_taken(length) + kept_free > upper - lower)
+			break;
+		if (i + PREFETCH_ROWS < supply->count)
+		{
+			__builtin_prefetch(supply->tuples[i + PREFETCH_ROWS]);
+			__builtin_prefetch((char *) supply->tuples[i + PREFETCH_ROWS] + 64);
+		}
 		upper -= MAXALIGN(length);
 		lower += sizeof(ItemIdData);
 		items++;
 
-		HeapTupleHeader tuple = (HeapTupleHeader) (page + upper);
+		HeapTupleHeader tuple = memcpy(page + upper, source, length);
 
-		memcpy(tuple, supply->tuples[i], length);
-		ItemPointerSet(&tid, block, items);
-		tuple->t_choice.t_heap = (HeapTupleFields){supply->xid, 0, {writer->command}};
-		tuple->t_ctid = supply->tids[i] = tid;
-		tuple->t_infomask = (supply->tuples[i]->t_infomask & ~HEAP_XACT_MASK) | HEAP_XMAX_INVALID;
-		tuple->t_infomask2 = supply->tuples[i]->t_infomask2 & ~HEAP2_XACT_MASK;
+		tuple->t_choice.t_heap = fields;
+		tuple->t_infomask = (source->t_infomask & ~HEAP_XACT_MASK) | HEAP_XMAX_INVALID;
+		tuple->t_infomask2 = source->t_infomask2 & ~HEAP2_XACT_MASK;
+		ItemPointerSet(&tuple->t_ctid, block, items);
+		ItemPointerSet(&supply->tids[i], block, items);
 		*PageGetItemId(page, items) = (ItemIdData){upper, LP_NORMAL, length};
 	}
 	((PageHeader) page)->pd_lower = lower;
@@ -209,6 +226,7 @@ write_round(PageWriter *writer, const Buffer *buffers, uint32 count, Supply *sup
 	for (uint32 i = 0; i < count; i++)
 		UnlockReleaseBuffer(buffers[i]);
 	for (uint32 i = 0; i < count; i++)
+		if (rooms[i] >= MIN_RECORDED_ROOM || i == count - 1)
 		RecordPageWithFreeSpace(rel, blocks[i], rooms[i]);
 }
 
@@ -231,43 +249,6 @@ top_up(PageWriter *writer, BufferAccessStrategy strategy, Supply *supply)
 		UnlockReleaseBuffer(buffer);
 }
 
-/* Adds blocks one by one. Each is locked before anyone else can find it. */
-static void
-extend_singly(Relation rel, BufferAccessStrategy strategy, Buffer *buffers, uint32 count)
-{
-	bool is_shared = !RELATION_IS_LOCAL(rel);
-
-	if (is_shared)
-		LockRelationForExtension(rel, ExclusiveLock);
-	for (uint32 i = 0; i < count; i++)
-		buffers[i] = ReadBufferExtended(rel, MAIN_FORKNUM, P_NEW, RBM_ZERO_AND_LOCK, strategy);
-	if (is_shared)
-		UnlockRelationForExtension(rel, ExclusiveLock);
-}
-
-/* Locks up to `count` new, empty pages, and says how many. */
-static uint32
-extend(Relation rel, BufferAccessStrategy strategy, Buffer *buffers, uint32 count)
-{
-	bool in_bulk = EXTEND_IN_BULK(rel, strategy, buffers, &count);
-	uint32 kept = 0;
-
-	if (!in_bulk)
-		extend_singly(rel, strategy, buffers, count);
-	for (uint32 i = 0; i < count; i++)
-	{
-		if (in_bulk)
-			LockBuffer(buffers[i], BUFFER_LOCK_EXCLUSIVE);
-
-		/* Until it is locked, a new page is there for any inserter to take. */
-		if (PageIsNew(BufferGetPage(buffers[i])))
-			buffers[kept++] = buffers[i];
-		else
-			UnlockReleaseBuffer(buffers[i]);
-	}
-	return kept;
-}
-
 void
 pages_write(PageWriter *writer, BufferAccessStrategy strategy, const HeapTupleHeader *tuples,
 			const uint32 *lengths, uint32 count, ItemPointer tids)
@@ -275,9 +256,6 @@ pages_write(PageWriter *writer, BufferAccessStrategy strategy, const HeapTupleHe
 	Relation rel = writer->rel;
 	Supply supply = {tuples, lengths, tids, count, 0, GetCurrentTransactionId()};
 
-	for (uint32 i = 0; i < count; i++)
-		if (lengths[i] < SizeofHeapTupleHeader || lengths[i] > MaxHeapTupleSize)
-			elog(ERROR, "a tuple of %u bytes cannot go on a page", lengths[i]);
 	XLogEnsureRecordSpace(MAX_ROUND_PAGES, 0);
 
 	CheckForSerializableConflictIn(rel, NULL, InvalidBlockNumber);
@@ -287,9 +265,12 @@ pages_write(PageWriter *writer, BufferAccessStrategy strategy, const HeapTupleHe
 		Buffer buffers[MAX_ROUND_PAGES];
 		uint32 pages = writer->round_pages;
 
+		/* fill_page() takes only what fits, so nothing but this test stops a longer tuple. */
+		if (!fits(writer, EMPTY_PAGE_ROOM, lengths[supply.next]))
+			elog(ERROR, "a tuple of %u bytes cannot go on a page", lengths[supply.next]);
 		CHECK_FOR_INTERRUPTS();
 		lay_out(writer, lengths + supply.next, count - supply.next, 0, &pages);
-		pages = extend(rel, strategy, buffers, pages);
+		pages = extend_table(&writer->extension, rel, strategy, buffers, pages);
 		if (pages > 0)
 			write_round(writer, buffers, pages, &supply);
 	}

@@ -3,8 +3,8 @@
 #define GPUXML_LOAD_PAGES_H
 
 #include "access/htup.h"
-#include "storage/buf.h"
-#include "utils/relcache.h"
+
+#include "load/extend.h"
 
 typedef struct PageWriter
 {
@@ -12,6 +12,7 @@ typedef struct PageWriter
 	CommandId command;
 	uint32 reserve;     /* what fillfactor keeps free on each page */
 	uint32 round_pages; /* how many are locked at once */
+	Extension extension;
 
 	/* A page that has a row of this load, where the next row goes if it fits. */
 	BlockNumber last_block;

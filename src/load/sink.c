@@ -9,6 +9,7 @@
  */
 #include "postgres.h"
 
+#include "access/heaptoast.h"
 #include "access/tupconvert.h"
 #include "executor/execPartition.h"
 #include "executor/executor.h"
@@ -183,7 +184,7 @@ sink_flush(Sink *sink)
 			leaf_finish_row(leaf);
 	}
 	foreach (cell, sink->busy)
-		((Leaf *) lfirst(cell))->rows.count = 0;
+		rows_clear(&((Leaf *) lfirst(cell))->rows);
 	list_free(sink->busy);
 	sink->busy = NIL;
 	sink->waiting_rows = 0;
@@ -200,19 +201,23 @@ add_rows(Sink *sink, Leaf *leaf, const HeapTupleHeader *tuples, const uint32 *le
 	Rows *rows = &leaf->rows;
 	uint32 at = rows->count;
 	size_t bytes = 0;
+	uint32 longest = 0;
 
 	if (at == 0)
 		sink->busy = lappend(sink->busy, leaf);
 	if (sink->order != NULL)
 		sink->order[sink->waiting_rows] = leaf;
 	leaf_reserve(leaf, count);
-	for (uint32 i = 0; i < count; i++)
+	memcpy(rows->tuples + at, tuples, count * sizeof(HeapTupleHeader));
+	memcpy(rows->lengths + at, lengths, count * sizeof(uint32));
+	for (uint32 i = 0, *origins = rows->origins + at; i < count; i++)
 	{
-		rows->tuples[at + i] = tuples[i];
-		rows->lengths[at + i] = lengths[i];
-		rows->origins[at + i] = first + i;
+		origins[i] = first + i;
 		bytes += lengths[i];
+		longest = Max(longest, lengths[i]);
 	}
+	rows->may_need_toast |= longest > TOAST_TUPLE_THRESHOLD;
+	rows->bytes += bytes;
 	rows->count += count;
 	sink->waiting_rows += count;
 	sink->waiting_bytes += bytes;
@@ -354,7 +359,9 @@ take_row(Sink *sink, const TupleBatch *batch, uint32 row)
 	{
 		MemoryContext caller = MemoryContextSwitchTo(sink->load->brief);
 
+		/* A trigger or a default can give a value that lies in some other TOAST table. */
 		tuple = ExecCopySlotHeapTuple(slot);
+		leaf->rows.may_need_toast |= HeapTupleHasExternal(tuple);
 		MemoryContextSwitchTo(caller);
 	}
 	ExecClearTuple(sink->given);

@@ -98,12 +98,6 @@ store_as_tuples(Store *store, Rows *rows)
 	pages_continue_at(&store->pages, ItemPointerGetBlockNumber(&rows->tids[rows->count - 1]));
 }
 
-static inline bool
-needs_toast(HeapTupleHeader tuple, uint32 length)
-{
-	return length > TOAST_TUPLE_THRESHOLD || HeapTupleHeaderHasExternal(tuple);
-}
-
 /* The rows as they go on pages. Indexes and triggers are served from the originals. */
 static Rows
 toast_rows(Store *store, const Rows *rows)
@@ -118,7 +112,7 @@ toast_rows(Store *store, const Rows *rows)
 		HeapTuple tuple = &original;
 
 		store->load->row = rows->origins[i];
-		if (needs_toast(tuple->t_data, tuple->t_len))
+		if (tuple->t_len > TOAST_TUPLE_THRESHOLD || HeapTupleHasExternal(tuple))
 			tuple = heap_toast_insert_or_update(store->rel, tuple, NULL, store->options);
 		if (MAXALIGN(tuple->t_len) > MaxHeapTupleSize)
 			ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
@@ -131,9 +125,9 @@ toast_rows(Store *store, const Rows *rows)
 }
 
 static void
-store_as_pages(Store *store, const Rows *rows, bool any_needs_toast)
+store_as_pages(Store *store, const Rows *rows)
 {
-	Rows final = any_needs_toast ? toast_rows(store, rows) : *rows;
+	Rows final = rows->may_need_toast ? toast_rows(store, rows) : *rows;
 
 	if (store->bulk != NULL)
 		ReleaseBulkInsertStatePin(store->bulk);
@@ -147,19 +141,10 @@ void
 store_rows(Store *store, Rows *rows)
 {
 	MemoryContext caller = MemoryContextSwitchTo(store->load->brief);
-	size_t bytes = 0;
-	bool any_needs_toast = false;
 
-	for (uint32 i = 0; i < rows->count; i++)
-	{
-		bool toast = needs_toast(rows->tuples[i], rows->lengths[i]);
-
-		bytes += toast ? SizeofHeapTupleHeader : rows->lengths[i];
-		any_needs_toast |= toast;
-	}
 	if (store->may_use_pages && (gpuxml_route == ROUTE_SETTING_PAGES ||
-								 (bytes >= MIN_PAGE_ROUTE_BYTES && pages_are_wise(store->rel))))
-		store_as_pages(store, rows, any_needs_toast);
+								 (rows->bytes >= MIN_PAGE_ROUTE_BYTES && pages_are_wise(store->rel))))
+		store_as_pages(store, rows);
 	else
 		store_as_tuples(store, rows);
 	MemoryContextSwitchTo(caller);

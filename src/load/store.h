@@ -39,6 +39,8 @@ typedef struct Rows
 	ItemPointer tids;
 	uint32 count;
 	uint32 capacity;
+	size_t bytes;
+	bool may_need_toast;
 } Rows;
 
 typedef struct Store
@@ -60,6 +62,14 @@ extern void store_begin(Store *store, LoadState *load, Relation rel);
 /* Stores the rows and fills in their tids. */
 extern void store_rows(Store *store, Rows *rows);
 extern void store_end(Store *store);
+
+static inline void
+rows_clear(Rows *rows)
+{
+	rows->count = 0;
+	rows->bytes = 0;
+	rows->may_need_toast = false;
+}
 
 static inline HeapTupleData
 rows_tuple(const Rows *rows, uint32 row, Relation rel)
