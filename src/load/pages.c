@@ -227,7 +227,7 @@ write_round(PageWriter *writer, const Buffer *buffers, uint32 count, Supply *sup
 		UnlockReleaseBuffer(buffers[i]);
 	for (uint32 i = 0; i < count; i++)
 		if (rooms[i] >= MIN_RECORDED_ROOM || i == count - 1)
-		RecordPageWithFreeSpace(rel, blocks[i], rooms[i]);
+			RecordPageWithFreeSpace(rel, blocks[i], rooms[i]);
 }
 
 /* Others may have added rows to the last page, but this load's keep it from being all-visible. */

@@ -142,8 +142,9 @@ store_rows(Store *store, Rows *rows)
 {
 	MemoryContext caller = MemoryContextSwitchTo(store->load->brief);
 
-	if (store->may_use_pages && (gpuxml_route == ROUTE_SETTING_PAGES ||
-								 (rows->bytes >= MIN_PAGE_ROUTE_BYTES && pages_are_wise(store->rel))))
+	if (store->may_use_pages &&
+		(gpuxml_route == ROUTE_SETTING_PAGES ||
+		 (rows->bytes >= MIN_PAGE_ROUTE_BYTES && pages_are_wise(store->rel))))
 		store_as_pages(store, rows);
 	else
 		store_as_tuples(store, rows);
