@@ -4,7 +4,7 @@
 
 #include "nodes/execnodes.h"
 
-#include "load/store.h"
+#include "load/rows.h"
 
 typedef struct Ascending Ascending;
 

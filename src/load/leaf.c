@@ -10,8 +10,6 @@
 #include "load/leaf.h"
 #include "settings.h"
 
-#define MIN_CAPACITY 16
-
 static bits8 *
 not_null_bitmap(TupleDesc desc)
 {
@@ -38,6 +36,7 @@ begin_local(Leaf *leaf)
 	leaf->not_null = not_null_bitmap(desc);
 	leaf->has_after_work = info->ri_NumIndices > 0 || leaf->has_after_trigger;
 	store_begin(&leaf->store, leaf->load, info->ri_RelationDesc);
+	leaf->toaster = toaster_begin(&leaf->store);
 	leaf->ascending = palloc0(info->ri_NumIndices * sizeof(Ascending *));
 	for (int i = 0; i < info->ri_NumIndices && !leaf->one_at_a_time; i++)
 		leaf->ascending[i] =
@@ -71,35 +70,12 @@ leaf_begin(LoadState *load, EState *estate, ResultRelInfo *info, TransitionCaptu
 	return leaf;
 }
 
-static void *
-grow(MemoryContext context, void *array, size_t size)
-{
-	return array != NULL ? repalloc(array, size) : MemoryContextAlloc(context, size);
-}
-
-void
-leaf_reserve(Leaf *leaf, uint32 count)
-{
-	MemoryContext context = leaf->estate->es_query_cxt;
-	Rows *rows = &leaf->rows;
-
-	if (rows->count + count <= rows->capacity)
-		return;
-	rows->capacity = Max(2 * (rows->count + count), MIN_CAPACITY);
-	rows->tuples = grow(context, rows->tuples, rows->capacity * sizeof(HeapTupleHeader));
-	rows->lengths = grow(context, rows->lengths, rows->capacity * sizeof(uint32));
-	rows->origins = grow(context, rows->origins, rows->capacity * sizeof(uint32));
-	rows->tids = grow(context, rows->tids, rows->capacity * sizeof(ItemPointerData));
-	memset(rows->tids + rows->count, 0, (rows->capacity - rows->count) * sizeof(ItemPointerData));
-}
-
 static void
 reserve_remote_slots(Leaf *leaf, uint32 count)
 {
-	if (count <= leaf->remote_slot_count)
-		return;
-	leaf->remote_slots =
-		grow(leaf->estate->es_query_cxt, leaf->remote_slots, count * sizeof(TupleTableSlot *));
+	if (leaf->remote_slots == NULL)
+		leaf->remote_slots = palloc(Min(Max(leaf->info->ri_BatchSize, 1), MAX_WAITING_ROWS) *
+									sizeof(TupleTableSlot *));
 	while (leaf->remote_slot_count < count)
 		leaf->remote_slots[leaf->remote_slot_count++] =
 			ExecInitExtraTupleSlot(leaf->estate, leaf->slot->tts_tupleDescriptor, &TTSOpsHeapTuple);
@@ -144,34 +120,40 @@ send_rows(Leaf *leaf, uint32 first, uint32 count)
 	return kept_count;
 }
 
+static Route
+store_locally(Leaf *leaf)
+{
+	for (int i = 0; i < leaf->info->ri_NumIndices; i++)
+		if (leaf->ascending[i] != NULL)
+			ascending_restart(leaf->ascending[i]);
+	leaf->finished = 0;
+	if (store_prefers_pages(&leaf->store, &leaf->rows))
+	{
+		/* Indexes and triggers are served from the rows as they were. */
+		Rows toasted = toast_rows(leaf->toaster, &leaf->rows);
+
+		store_as_pages(&leaf->store, &toasted);
+		return ROUTE_PAGES;
+	}
+	store_as_tuples(&leaf->store, &leaf->rows);
+	return leaf->one_at_a_time ? ROUTE_COPY : ROUTE_TUPLES;
+}
+
 uint32
 leaf_store(Leaf *leaf)
 {
 	uint32 count = leaf->rows.count;
+	uint32 batch = Max(leaf->info->ri_BatchSize, 1);
 	uint32 kept = 0;
-	Route route = ROUTE_COPY;
 
-	if (leaf->info->ri_FdwRoutine != NULL)
+	if (leaf->info->ri_FdwRoutine == NULL)
 	{
-		uint32 batch = Max(leaf->info->ri_BatchSize, 1);
-
-		for (uint32 first = 0; first < count; first += batch)
-			kept += send_rows(leaf, first, Min(batch, count - first));
+		load_used_route(leaf->load, store_locally(leaf));
+		return count;
 	}
-	else
-	{
-		store_rows(&leaf->store, &leaf->rows);
-		kept = count;
-		if (leaf->store.used_pages)
-			route = ROUTE_PAGES;
-		else if (!leaf->one_at_a_time)
-			route = ROUTE_TUPLES;
-		for (int i = 0; i < leaf->info->ri_NumIndices; i++)
-			if (leaf->ascending[i] != NULL)
-				ascending_restart(leaf->ascending[i]);
-	}
-	leaf->finished = 0;
-	leaf->load->route = Max(leaf->load->route, route);
+	load_used_route(leaf->load, ROUTE_COPY);
+	for (uint32 first = 0; first < count; first += batch)
+		kept += send_rows(leaf, first, Min(batch, count - first));
 	return kept;
 }
 
@@ -222,6 +204,8 @@ leaf_finish_row(Leaf *leaf)
 void
 leaf_end(Leaf *leaf)
 {
-	if (leaf->store.rel != NULL)
-		store_end(&leaf->store);
+	if (leaf->store.rel == NULL)
+		return;
+	toaster_end(leaf->toaster);
+	store_end(&leaf->store);
 }

@@ -5,7 +5,9 @@
 #include "commands/trigger.h"
 
 #include "load/ascending.h"
-#include "load/store.h"
+#include "load/toast.h"
+
+#define MAX_WAITING_ROWS 16384
 
 typedef struct Leaf
 {
@@ -18,7 +20,7 @@ typedef struct Leaf
 	bool has_before_trigger;
 	bool has_instead_trigger;
 	bool has_generated;
-	bool has_checks;        /* anything but NOT NULL */
+	bool has_checks;        /* CHECK constraints */
 	bool has_after_work;    /* indexes, AFTER triggers or transition tables */
 	bool has_after_trigger; /* or transition tables */
 	bool one_at_a_time;     /* each row has to be stored before the next is looked at */
@@ -27,9 +29,13 @@ typedef struct Leaf
 	Rows rows;
 	uint32 finished; /* how many of them leaf_finish_row() has seen */
 
-	Store store;                   /* for a local table */
-	Ascending **ascending;         /* by index; NULL where there is none */
-	TupleTableSlot **remote_slots; /* for a foreign table */
+	/* For a local table. */
+	Store store;
+	Toaster *toaster;
+	Ascending **ascending; /* by index; NULL where there is none */
+
+	/* For a foreign table. */
+	TupleTableSlot **remote_slots;
 	uint32 remote_slot_count;
 } Leaf;
 
@@ -47,9 +53,6 @@ leaf_has_required_values(const Leaf *leaf, HeapTupleHeader tuple)
 			return false;
 	return true;
 }
-
-/* Makes room for `count` more rows. */
-extern void leaf_reserve(Leaf *leaf, uint32 count);
 
 /*
  * Stores the waiting rows, and says how many were taken. If has_after_work, follow with

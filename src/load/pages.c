@@ -60,8 +60,6 @@ pages_are_safe(Relation rel)
 static uint32
 fillfactor_reserve(Relation rel)
 {
-	if (IsToastRelation(rel))
-		return 0;
 	return RelationGetTargetPageFreeSpace(rel, HEAP_DEFAULT_FILLFACTOR);
 }
 
@@ -118,14 +116,16 @@ lay_out(const PageWriter *writer, const uint32 *lengths, uint32 count, uint32 ro
 	{
 		if (!fits(writer, room, lengths[i]))
 		{
-			if (used == *pages)
+			if (used >= *pages)
 				break;
-			used++;
+
+			/* Only pages_capacity() meets tuples that have yet to go through TOAST. */
+			used += 1 + lengths[i] / BLCKSZ;
 			room = EMPTY_PAGE_ROOM;
 		}
 		room -= Min(room_taken(lengths[i]), room);
 	}
-	*pages = used;
+	*pages = Min(used, *pages);
 	return i;
 }
 

@@ -9,7 +9,6 @@
  */
 #include "postgres.h"
 
-#include "access/heaptoast.h"
 #include "access/tupconvert.h"
 #include "executor/execPartition.h"
 #include "executor/executor.h"
@@ -30,7 +29,6 @@
 /* It takes at most this many rows that need work of their own. */
 #define STEP_ROWS 256
 
-#define MAX_WAITING_ROWS 16384
 #define MAX_WAITING_BYTES (128 * BLCKSZ)
 
 struct Sink
@@ -198,29 +196,15 @@ static void
 add_rows(Sink *sink, Leaf *leaf, const HeapTupleHeader *tuples, const uint32 *lengths, uint32 first,
 		 uint32 count)
 {
-	Rows *rows = &leaf->rows;
-	uint32 at = rows->count;
-	size_t bytes = 0;
-	uint32 longest = 0;
+	size_t bytes_before = leaf->rows.bytes;
 
-	if (at == 0)
+	if (leaf->rows.count == 0)
 		sink->busy = lappend(sink->busy, leaf);
 	if (sink->order != NULL)
 		sink->order[sink->waiting_rows] = leaf;
-	leaf_reserve(leaf, count);
-	memcpy(rows->tuples + at, tuples, count * sizeof(HeapTupleHeader));
-	memcpy(rows->lengths + at, lengths, count * sizeof(uint32));
-	for (uint32 i = 0, *origins = rows->origins + at; i < count; i++)
-	{
-		origins[i] = first + i;
-		bytes += lengths[i];
-		longest = Max(longest, lengths[i]);
-	}
-	rows->may_need_toast |= longest > TOAST_TUPLE_THRESHOLD;
-	rows->bytes += bytes;
-	rows->count += count;
+	rows_add(&leaf->rows, tuples, lengths, first, count, sink->estate->es_query_cxt);
 	sink->waiting_rows += count;
-	sink->waiting_bytes += bytes;
+	sink->waiting_bytes += leaf->rows.bytes - bytes_before;
 }
 
 /*
@@ -325,7 +309,7 @@ prepare_row(Sink *sink, TupleTableSlot **slot)
 	{
 		ExecIRInsertTriggers(sink->estate, leaf->info, *slot);
 		sink->rows_loaded++;
-		sink->load->route = Max(sink->load->route, ROUTE_COPY);
+		load_used_route(sink->load, ROUTE_COPY);
 		return NULL;
 	}
 	if (leaf->has_generated)

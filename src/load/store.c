@@ -1,11 +1,8 @@
 /* Putting tuples into one local table, by the page route or by table_multi_insert(). */
 #include "postgres.h"
 
-#include "access/heaptoast.h"
 #include "access/hio.h"
-#include "access/xlog.h"
 #include "executor/tuptable.h"
-#include "miscadmin.h"
 #include "utils/rel.h"
 
 #include "compat.h"
@@ -56,7 +53,7 @@ reserve_slots(Store *store, uint32 count)
 }
 
 static void
-insert_group(Store *store, Rows *rows, uint32 first, uint32 count)
+insert_group(Store *store, const Rows *rows, uint32 first, uint32 count)
 {
 	/* After the page route, the bulk state would send rows back to an earlier page. */
 	BulkInsertState bulk = store->used_pages ? NULL : store->bulk;
@@ -82,9 +79,11 @@ insert_group(Store *store, Rows *rows, uint32 first, uint32 count)
 }
 
 /* A row that might stay too big for a page goes alone, so that an error can name it. */
-static void
-store_as_tuples(Store *store, Rows *rows)
+void
+store_as_tuples(Store *store, const Rows *rows)
 {
+	MemoryContext caller = MemoryContextSwitchTo(store->load->brief);
+
 	for (uint32 first = 0, end; first < rows->count; first = end)
 	{
 		uint32 limit = Min(first + MAX_SLOTS, rows->count);
@@ -96,59 +95,29 @@ store_as_tuples(Store *store, Rows *rows)
 		insert_group(store, rows, first, end - first);
 	}
 	pages_continue_at(&store->pages, ItemPointerGetBlockNumber(&rows->tids[rows->count - 1]));
+	MemoryContextSwitchTo(caller);
 }
 
-/* The rows as they go on pages. Indexes and triggers are served from the originals. */
-static Rows
-toast_rows(Store *store, const Rows *rows)
-{
-	Rows toasted = *rows;
-
-	toasted.tuples = palloc(rows->count * sizeof(HeapTupleHeader));
-	toasted.lengths = palloc(rows->count * sizeof(uint32));
-	for (uint32 i = 0; i < rows->count; i++)
-	{
-		HeapTupleData original = rows_tuple(rows, i, store->rel);
-		HeapTuple tuple = &original;
-
-		store->load->row = rows->origins[i];
-		if (tuple->t_len > TOAST_TUPLE_THRESHOLD || HeapTupleHasExternal(tuple))
-			tuple = heap_toast_insert_or_update(store->rel, tuple, NULL, store->options);
-		if (MAXALIGN(tuple->t_len) > MaxHeapTupleSize)
-			ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
-					errmsg("row is too big: size %zu, maximum size %zu",
-						   (size_t) MAXALIGN(tuple->t_len), (size_t) MaxHeapTupleSize));
-		toasted.tuples[i] = tuple->t_data;
-		toasted.lengths[i] = tuple->t_len;
-	}
-	return toasted;
-}
-
-static void
+void
 store_as_pages(Store *store, const Rows *rows)
 {
-	Rows final = rows->may_need_toast ? toast_rows(store, rows) : *rows;
+	MemoryContext caller = MemoryContextSwitchTo(store->load->brief);
 
 	if (store->bulk != NULL)
 		ReleaseBulkInsertStatePin(store->bulk);
 	store->used_pages = true;
 	store->load->row = NO_ROW;
-	pages_write(&store->pages, store->bulk != NULL ? store->bulk->strategy : NULL, final.tuples,
-				final.lengths, final.count, final.tids);
+	pages_write(&store->pages, store->bulk != NULL ? store->bulk->strategy : NULL, rows->tuples,
+				rows->lengths, rows->count, rows->tids);
+	MemoryContextSwitchTo(caller);
 }
 
-void
-store_rows(Store *store, Rows *rows)
+bool
+store_prefers_pages(const Store *store, const Rows *rows)
 {
-	MemoryContext caller = MemoryContextSwitchTo(store->load->brief);
-
-	if (store->may_use_pages &&
-		(gpuxml_route == ROUTE_SETTING_PAGES ||
-		 (rows->bytes >= MIN_PAGE_ROUTE_BYTES && pages_are_wise(store->rel))))
-		store_as_pages(store, rows);
-	else
-		store_as_tuples(store, rows);
-	MemoryContextSwitchTo(caller);
+	return store->may_use_pages &&
+		   (gpuxml_route == ROUTE_SETTING_PAGES ||
+			(rows->bytes >= MIN_PAGE_ROUTE_BYTES && pages_are_wise(store->rel)));
 }
 
 void

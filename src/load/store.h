@@ -5,6 +5,7 @@
 #include "access/heapam.h"
 
 #include "load/pages.h"
+#include "load/rows.h"
 
 /* The routes, slowest first. A load reports the fastest that it used. */
 typedef enum Route
@@ -30,18 +31,11 @@ typedef struct LoadState
 
 #define NO_ROW PG_UINT32_MAX
 
-/* Rows that wait to be stored, in file order. */
-typedef struct Rows
+static inline void
+load_used_route(LoadState *load, Route route)
 {
-	HeapTupleHeader *tuples;
-	uint32 *lengths;
-	uint32 *origins; /* rows of the batch */
-	ItemPointer tids;
-	uint32 count;
-	uint32 capacity;
-	size_t bytes;
-	bool may_need_toast;
-} Rows;
+	load->route = Max(load->route, route);
+}
 
 typedef struct Store
 {
@@ -59,22 +53,12 @@ typedef struct Store
 
 extern void store_begin(Store *store, LoadState *load, Relation rel);
 
-/* Stores the rows and fills in their tids. */
-extern void store_rows(Store *store, Rows *rows);
+extern bool store_prefers_pages(const Store *store, const Rows *rows);
+
+/* These store the rows and fill in their tids. For pages, they must have been through TOAST. */
+extern void store_as_pages(Store *store, const Rows *rows);
+extern void store_as_tuples(Store *store, const Rows *rows);
+
 extern void store_end(Store *store);
-
-static inline void
-rows_clear(Rows *rows)
-{
-	rows->count = 0;
-	rows->bytes = 0;
-	rows->may_need_toast = false;
-}
-
-static inline HeapTupleData
-rows_tuple(const Rows *rows, uint32 row, Relation rel)
-{
-	return (HeapTupleData){rows->lengths[row], rows->tids[row], rel->rd_id, rows->tuples[row]};
-}
 
 #endif
