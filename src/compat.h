@@ -64,7 +64,7 @@ input_function_call_softly(FmgrInfo *input, char *text, Oid parameter, int32 typ
 
 /* Inserting rows as COPY does. */
 #if PG_VERSION_NUM >= 160000
-#define NEW_STORAGE_SUBID(rel) ((rel)->rd_firstRelfilelocatorSubid)
+#define FORGET_BULK_EXTENSIONS(state) ((state)->already_extended_by = 0)
 #define ITEM_PERMISSIONS(item) ((item)->p_perminfo)
 #define CHECK_PERMISSIONS(pstate)                                                                  \
 	ExecCheckPermissions((pstate)->p_rtable, (pstate)->p_rteperminfos, true)
@@ -78,7 +78,7 @@ input_function_call_softly(FmgrInfo *input, char *text, Oid parameter, int32 typ
 #define ROOT_TO_CHILD_MAP(info, estate) ((info)->ri_RootToPartitionMap)
 #define INSERT_INDEX_TUPLES(info, slot, estate)                                                    \
 	ExecInsertIndexTuples(info, slot, estate, false, false, NULL, NIL)
-#define NEW_STORAGE_SUBID(rel) ((rel)->rd_firstRelfilenodeSubid)
+#define FORGET_BULK_EXTENSIONS(state) ((void) 0)
 #endif
 
 #if PG_VERSION_NUM >= 180000

@@ -75,6 +75,9 @@ def test_routes(host):
     assert load(host, "t", numbered(10)) == "tuples"
     host.execute("TRUNCATE t")
     assert load(host, "t", numbered(3000)) == "pages"
+    with host.transaction():
+        host.execute("CREATE TABLE again (LIKE t)")
+        assert [load(host, "again", numbered(rows)) for rows in (9000, 9030, 9060)] == ["pages"] * 3
     host.execute("SET wal_compression = on")
     assert load(host, "t", numbered(3000, 10_000)) == "tuples"
     host.execute(
@@ -136,7 +139,7 @@ def test_long_values(host):
 KEYS = {
     "int2": "n",
     "int8": "n * 3000000000",
-    "oid": "(2147480000 + n)::int8",
+    "oid": "2147480000::int8 + n",
     "date": "date '2000-01-01' + n",
     "timestamptz": "timestamptz '2000-01-01Z' + n * interval '1 hour'",
 }
@@ -151,8 +154,9 @@ def test_runs_of_ascending_keys(host, kind):
     runs[2], runs[5] = runs[5], runs[2]
 
     def keys(numbers):
-        query = f"SELECT string_agg(({KEYS[kind]})::text || E'\\t' || n, E'\\n') FROM unnest(%s) n"
-        return value(host, query.replace("%s", "%s::int[]"), list(numbers))
+        line = f"concat({KEYS[kind]}, chr(9), n)"
+        query = f"SELECT string_agg({line}, chr(10)) FROM unnest(%s::int[]) n"
+        return value(host, query, list(numbers))
 
     host.execute(f"CREATE TABLE t (key {kind} PRIMARY KEY, n int); CREATE INDEX pair ON t (n, key)")
     load(host, "t", keys(n for run in runs for n in run))

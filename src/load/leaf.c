@@ -101,7 +101,7 @@ send_rows(Leaf *leaf, uint32 first, uint32 count)
 	leaf->load->or_later = count > 1;
 	if (info->ri_BatchSize > 1)
 		kept = info->ri_FdwRoutine->ExecForeignBatchInsert(leaf->estate, info, leaf->remote_slots,
-														   NULL, &kept_count);
+														   leaf->remote_slots, &kept_count);
 	else
 	{
 		only =

@@ -117,6 +117,10 @@ store_reject(void *argument, const Reject *reject)
 	MemoryContext caller = MemoryContextSwitchTo(load->reject_context);
 	HeapTuple tuple = rejects_form(target, reject);
 	TupleBatch batch = {.rows = 1, .tuples = &tuple->t_data, .lengths = &tuple->t_len};
+
+	/* The sinks share their memory, so none may have rows waiting. */
+	run_finish_idle(reader_run(load->reader));
+
 	Route route = load->state.route;
 
 	MemoryContextSwitchTo(load->estate->es_query_cxt);

@@ -19,9 +19,6 @@ void
 store_begin(Store *store, LoadState *load, Relation rel)
 {
 	*store = (Store){.load = load, .rel = rel, .context = CurrentMemoryContext};
-	if (rel->rd_createSubid != InvalidSubTransactionId ||
-		NEW_STORAGE_SUBID(rel) != InvalidSubTransactionId)
-		store->options = TABLE_INSERT_SKIP_FSM;
 	if (load->rings_left > 0)
 	{
 		load->rings_left--;
@@ -55,9 +52,9 @@ reserve_slots(Store *store, uint32 count)
 static void
 insert_group(Store *store, const Rows *rows, uint32 first, uint32 count)
 {
-	/* After the page route, the bulk state would send rows back to an earlier page. */
-	BulkInsertState bulk = store->used_pages ? NULL : store->bulk;
-
+	/* Pages added ahead of need would keep the page route from ever being chosen. */
+	if (store->bulk != NULL && store->may_use_pages)
+		FORGET_BULK_EXTENSIONS(store->bulk);
 	reserve_slots(store, count);
 	for (uint32 i = 0; i < count; i++)
 	{
@@ -68,8 +65,7 @@ insert_group(Store *store, const Rows *rows, uint32 first, uint32 count)
 	}
 	store->load->row = rows->origins[first];
 	store->load->or_later = count > 1;
-	table_multi_insert(store->rel, store->slots, (int) count, store->load->command, store->options,
-					   bulk);
+	table_multi_insert(store->rel, store->slots, (int) count, store->load->command, 0, store->bulk);
 	store->load->or_later = false;
 	for (uint32 i = 0; i < count; i++)
 	{
@@ -94,6 +90,7 @@ store_as_tuples(Store *store, const Rows *rows)
 				end++;
 		insert_group(store, rows, first, end - first);
 	}
+	if (store->may_use_pages)
 	pages_continue_at(&store->pages, ItemPointerGetBlockNumber(&rows->tids[rows->count - 1]));
 	MemoryContextSwitchTo(caller);
 }
@@ -129,5 +126,5 @@ store_end(Store *store)
 		FreeBulkInsertState(store->bulk);
 	if (store->used_pages)
 		pages_finish(&store->pages);
-	table_finish_bulk_insert(store->rel, store->options);
+	table_finish_bulk_insert(store->rel, 0);
 }

@@ -42,7 +42,6 @@ typedef struct Store
 	LoadState *load;
 	Relation rel;
 	MemoryContext context;
-	int options;          /* TABLE_INSERT_* */
 	BulkInsertState bulk; /* may be NULL */
 	TupleTableSlot **slots;
 	uint32 slot_count;

@@ -226,7 +226,7 @@ toast_row(Toaster *toaster, HeapTuple original)
 
 	if (tuple == NULL)
 		tuple = heap_toast_insert_or_update(toaster->owner->rel, original, NULL,
-											toaster->owner->options);
+											0);
 	if (MAXALIGN(tuple->t_len) > MaxHeapTupleSize)
 		ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
 				errmsg("row is too big: size %zu, maximum size %zu",
