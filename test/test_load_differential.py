@@ -122,7 +122,9 @@ CASES = {
     "serial": with_extra("bigserial PRIMARY KEY"),
     "identity": with_extra("int GENERATED ALWAYS AS IDENTITY"),
     "identity given": table("id int GENERATED ALWAYS AS IDENTITY, code text, note text"),
-    "generated": table("id int, n int GENERATED ALWAYS AS (length(note)) STORED, c text, note text"),
+    "generated": table(
+        "id int, n int GENERATED ALWAYS AS (length(note)) STORED, c text, note text"
+    ),
     "generated given": table(
         "id int GENERATED ALWAYS AS (1) STORED, code text, note text",
         columns=["id", "code", "note"],

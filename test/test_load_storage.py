@@ -55,7 +55,11 @@ def items(db, table):
     ("columns", "line", "storage"),
     [
         ("a int, b text, c int8, d bool", "{}\tabcde\t-1\tt", ""),
-        ("a int, b text, c int8, d bool", "{}\t" + "y" * 200 + "\t\\N\tf", "WITH (fillfactor = 55)"),
+        (
+            "a int, b text, c int8, d bool",
+            "{}\t" + "y" * 200 + "\t\\N\tf",
+            "WITH (fillfactor = 55)",
+        ),
         ("a int, b text", "{}\t" + "y" * 1500, "WITH (fillfactor = 10)"),
         ("a int", "\\N", ""),
     ],
@@ -130,7 +134,9 @@ def test_long_values(host):
         found = host.execute("SELECT note, head, substr(note, 2500, 9) FROM t ORDER BY id")
         assert found.fetchall() == [(note, note[:3000], note[2499:2508]) for note in notes]
         assert host.execute("SELECT * FROM verify_heapam('t', check_toast => true)").rowcount == 0
-        toast = value(host, "SELECT reltoastrelid::regclass FROM pg_class WHERE oid = 't'::regclass")
+        toast = value(
+            host, "SELECT reltoastrelid::regclass FROM pg_class WHERE oid = 't'::regclass"
+        )
         host.execute(f"SELECT bt_index_parent_check('{toast}_index', true, true)")
         host.execute("DELETE FROM t")
         assert value(host, f"SELECT count(*) FROM {toast}") == 0

@@ -67,7 +67,10 @@ compares_integers(Oid function)
 Ascending *
 ascending_begin(Relation index, const IndexInfo *info, TupleDesc table)
 {
-	Ascending made = {index, table, CurrentMemoryContext, info->ii_NumIndexAttrs};
+	Ascending made = {.index = index,
+					  .table = table,
+					  .context = CurrentMemoryContext,
+					  .column_count = info->ii_NumIndexAttrs};
 	uint32 size = sizeof(IndexTupleData);
 
 	if (index->rd_rel->relam != BTREE_AM_OID || !info->ii_ReadyForInserts ||

@@ -61,11 +61,11 @@ rejects_form(const Target *target, const Reject *reject)
 	NullableDatum given[lengthof(reject_columns)] = {
 		text_or_null(where->one_of_many ? psprintf("document %lld", (long long) where->document)
 										: where->file),
-		{Int64GetDatum(where->line)},
-		{Int64GetDatum(where->byte_offset)},
+		{.value = Int64GetDatum(where->line)},
+		{.value = Int64GetDatum(where->byte_offset)},
 		text_or_null(reject->column),
 		text_or_null(reject->message),
-		{PointerGetDatum(cstring_to_text_with_len(reject->raw, (int) reject->raw_size))},
+		{.value = PointerGetDatum(cstring_to_text_with_len(reject->raw, (int) reject->raw_size))},
 	};
 
 	for (size_t i = 0; i < lengthof(given); i++)

@@ -91,7 +91,7 @@ store_as_tuples(Store *store, const Rows *rows)
 		insert_group(store, rows, first, end - first);
 	}
 	if (store->may_use_pages)
-	pages_continue_at(&store->pages, ItemPointerGetBlockNumber(&rows->tids[rows->count - 1]));
+		pages_continue_at(&store->pages, ItemPointerGetBlockNumber(&rows->tids[rows->count - 1]));
 	MemoryContextSwitchTo(caller);
 }
 

@@ -225,8 +225,7 @@ toast_row(Toaster *toaster, HeapTuple original)
 	HeapTuple tuple = toast_common_case(toaster, original);
 
 	if (tuple == NULL)
-		tuple = heap_toast_insert_or_update(toaster->owner->rel, original, NULL,
-											0);
+		tuple = heap_toast_insert_or_update(toaster->owner->rel, original, NULL, 0);
 	if (MAXALIGN(tuple->t_len) > MaxHeapTupleSize)
 		ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
 				errmsg("row is too big: size %zu, maximum size %zu",
