@@ -22,11 +22,11 @@ bool gpuxml_gpu_shape = false;
 bool gpuxml_profile = false;
 int gpuxml_route = ROUTE_SETTING_AUTO;
 
-static const struct config_enum_entry routes[] = {{"auto", ROUTE_SETTING_AUTO},
-												  {"pages", ROUTE_SETTING_PAGES},
-												  {"tuples", ROUTE_SETTING_TUPLES},
-												  {"copy", ROUTE_SETTING_COPY},
-												  {NULL}};
+static const struct config_enum_entry routes[] = {{"auto", ROUTE_SETTING_AUTO, false},
+												  {"pages", ROUTE_SETTING_PAGES, false},
+												  {"tuples", ROUTE_SETTING_TUPLES, false},
+												  {"copy", ROUTE_SETTING_COPY, false},
+												  {NULL, 0, false}};
 int gpuxml_diagonal_schedule = SCHEDULE_AUTO;
 
 static const struct config_enum_entry diagonal_schedules[] = {{"auto", SCHEDULE_AUTO, false},
