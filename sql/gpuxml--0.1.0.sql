@@ -49,6 +49,13 @@ COMMENT ON FUNCTION gpu_csv_rows(anycompatible, jsonb) IS 'the rows of comma-sep
 
 -- Checking XML
 
+CREATE FUNCTION gpu_xml_check(
+    source anycompatible, options jsonb DEFAULT '{}',
+    OUT well_formed boolean, OUT line bigint, OUT byte_offset bigint, OUT message text)
+RETURNS SETOF record AS 'MODULE_PATHNAME' LANGUAGE C STABLE PARALLEL SAFE COST 1000 ROWS 1;
+COMMENT ON FUNCTION gpu_xml_check(anycompatible, jsonb) IS
+    'whether XML is well-formed, and if not, where and why';
+
 -- Loading
 
 CREATE TYPE gpu_reject AS (

@@ -19,6 +19,7 @@ COMMENT = re.compile(r"/\*.*?\*/", re.DOTALL)
 KERNEL = re.compile(
     r"^(?:ITEM_KERNEL|GROUP_KERNEL\(([^)]+)\))\s+void\s+(\w+)\s*\(([^)]*)\)", re.MULTILINE
 )
+PARAMETER_LIST = re.compile(r"^#define (\w+_PARAMETERS)\s((?:.*\\\n)*.*)", re.MULTILINE)
 ITEM_LANES = "128"  # work-items per group for item kernels on a GPU
 
 
@@ -60,9 +61,11 @@ def flatten(path: Path, seen: list[Path]) -> str:
 
 def find_kernels(source: str) -> list[Kernel]:
     kernels = []
+    lists = {name: text.replace("\\", "") for name, text in PARAMETER_LIST.findall(source)}
     for match in KERNEL.finditer(source):
         parameters = []
-        for text in match[3].split(",")[1:]:
+        expanded = ",".join(lists.get(text.strip(), text) for text in match[3].split(","))
+        for text in expanded.split(",")[1:]:
             name = re.findall(r"\w+", text)[-1]
             parameters.append(Parameter(" ".join(text[: text.rindex(name)].split()), name))
         shared = None

@@ -10,7 +10,7 @@
  *       and 1 elsewhere, so loops are written `for (i = LANE; i < n; i += LANES)`.
  *
  * The other parameters are GLOBAL pointers, scalars, or structs of fixed-width scalars declared
- * in a header named *_types.h.
+ * in a header named *_types.h. A macro named *_PARAMETERS may stand for several.
  *
  * GPU_SHAPE is 1 on a GPU, and on a CPU device under gpuxml.gpu_shape. It is 0 on the host.
  */

@@ -8,7 +8,6 @@
 #include "compat.h"
 #include "read/rows_call.h"
 
-#pragma weak xml_format
 
 /* With more sets of arguments than this, the oldest reader ends early and gives its messages. */
 #define MAX_READERS 8
@@ -97,8 +96,6 @@ kept_reader_create(const RowsCall *call, const Recipe *recipe)
 
 	Options *options = options_begin(kept->recipe.options);
 
-	if (call->format == ROWS_XML && xml_format == NULL)
-		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED), errmsg("this format is not built in"));
 	read_options_read(&read_options, options);
 	if (call->format == ROWS_XML)
 	{

@@ -41,6 +41,8 @@ struct Input
 	Document document;
 	Slot slots[SLOT_COUNT];
 	bool keep_faults;
+	size_t batch; /* from input_set_sizes(), or 0 */
+	size_t most;
 
 	Source *source;
 	Slot *current;     /* NULL before the first window */
@@ -103,6 +105,13 @@ input_stop(Input *input)
 {
 	stored_release(&input->document.stored);
 	input->source = NULL;
+}
+
+void
+input_set_sizes(Input *input, size_t batch, size_t most)
+{
+	input->batch = batch;
+	input->most = most;
 }
 
 int64
@@ -342,6 +351,8 @@ new_byte_count(const Input *input, size_t batch, size_t carried, size_t kept)
 	size_t limit = Min(run_buffer_limit(input->run), MAX_WINDOW_END);
 	size_t wanted = Max(batch, carried);
 
+	if (input->most > carried)
+		wanted = Min(wanted, input->most - carried);
 	if (kept >= MAX_WINDOW_END)
 		ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED), errmsg("a record exceeds 2 GB"));
 	return kept < limit ? Min(wanted, limit - kept) : Min(wanted, MAX_WINDOW_END - kept);
@@ -353,7 +364,7 @@ fill_window(Input *input, const Carry *carry)
 	Stored *stored = &input->document.stored;
 	Slot *slot = next_slot(input);
 	Window *window = &slot->window;
-	size_t batch = run_batch_size(input->run);
+	size_t batch = input->batch != 0 ? input->batch : run_batch_size(input->run);
 	uint32 stop = 0;
 	size_t carried = 0;
 	size_t kept = FIRST_BEGIN;

@@ -97,6 +97,12 @@ typedef struct Input Input;
 extern Input *input_create(Run *run, const InputOptions *options);
 extern void input_start(Input *input, Source *source);
 
+/*
+ * From the next window on: about `batch` new bytes instead of run_batch_size(), and never so many
+ * that the parts hold more than `most`, which must be more than the carry and four batches or more.
+ */
+extern void input_set_sizes(Input *input, size_t batch, size_t most);
+
 /* What a parser wants to see again. */
 typedef struct Carry
 {

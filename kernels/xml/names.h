@@ -1,0 +1,125 @@
+/* Names and blank space, by XML 1.0, fifth edition. */
+#ifndef KERNELS_XML_NAMES_H
+#define KERNELS_XML_NAMES_H
+
+#include "kernels/lib/bytes.h"
+#include "kernels/lib/utf8.h"
+#include "kernels/xml/name_types.h"
+
+#define REPEATED(c) (0x0101010101010101UL * (u8) (c))
+
+/* The sign bit of each byte of x (all below 128) that is from `low` to `high`. */
+#define BYTES_IN(x, low, high) (((x) + REPEATED(128 - (low))) & ~((x) + REPEATED(127 - (high))))
+
+INLINE bool
+is_blank(u32 c)
+{
+	return c == ' ' || c == '\n' || c == '\t' || c == '\r';
+}
+
+INLINE bool
+is_digit(u32 c)
+{
+	return c - '0' < 10;
+}
+
+INLINE bool
+is_letter(u32 c)
+{
+	return (c | 0x20) - 'a' < 26;
+}
+
+INLINE u32
+skip_blanks(GLOBAL const u8 *text, u32 at, u32 limit)
+{
+	while (at < limit && is_blank(text[at]))
+		at++;
+	return at;
+}
+
+INLINE bool
+looking_at(GLOBAL const u8 *text, u32 at, CONSTANT char *word)
+{
+	for (u32 i = 0; word[i] != '\0'; i++)
+		if (text[at + i] != (u8) word[i])
+			return false;
+	return true;
+}
+
+FUNCTION bool
+is_wide_name_character(u32 c, bool first)
+{
+	if (c == 0xB7 || (c >= 0x300 && c <= 0x36F) || c == 0x203F || c == 0x2040)
+		return !first;
+	if (c <= 0x1FFF)
+		return c >= 0xC0 && c != 0xD7 && c != 0xF7 && c != 0x37E;
+	return c == 0x200C || c == 0x200D || (c >= 0x2070 && c <= 0x218F) ||
+		   (c >= 0x2C00 && c <= 0x2FEF) || (c >= 0x3001 && c <= 0xD7FF) ||
+		   (c >= 0xF900 && c <= 0xFDCF) || (c >= 0xFDF0 && c <= 0xFFFD) ||
+		   (c >= 0x10000 && c <= 0xEFFFF);
+}
+
+/* The end of the name at `begin`, which is `begin` if there is none. *colon is its first colon. */
+INLINE u32
+scan_name(GLOBAL const u8 *text, u32 begin, u32 limit, u32 *colon)
+{
+	u32 at = begin;
+
+	*colon = NONE;
+	if (text[at] >= '-' && text[at] <= '9')
+		return at;
+	while (at < limit)
+	{
+		u64 word = load64(text + at);
+		u64 low = word & REPEATED(0x7F);
+		u64 plain = BYTES_IN(low | REPEATED(0x20), 'a', 'z') | BYTES_IN(low, '0', '9') |
+					BYTES_IN(low, '-', '.') | BYTES_IN(low, '_', '_');
+		u64 others = (~plain | word) & REPEATED(0x80);
+
+		if (others == 0)
+		{
+			at += 8;
+			continue;
+		}
+
+		u32 run = CTZ64(others) / 8;
+		u32 code = (u8) (word >> (8 * run));
+
+		at += run;
+		if (LIKELY(code < 0x80 && code != ':') || at >= limit)
+			break;
+		if (code == ':')
+			*colon = MIN(*colon, at);
+
+		u32 length = utf8_decode(text + at, limit - at, &code);
+
+		if (length == 0 || (length > 1 && !is_wide_name_character(code, at == begin)))
+			break;
+		at += length;
+	}
+	return MIN(at, limit);
+}
+
+/* Where the local part of a name begins, given scan_name()'s colon. */
+INLINE u32
+local_name_begin(u32 begin, u32 end, u32 colon)
+{
+	return colon > begin && colon < end - 1 ? colon + 1 : begin;
+}
+
+/* Equal for local names that differ only in ASCII case, "_", "-" and ".". */
+INLINE u8
+name_key(GLOBAL const u8 *text, u32 begin, u32 end)
+{
+	u32 last = end - 1;
+
+	while (begin < end && NAME_IGNORES(text[begin]))
+		begin++;
+	if (begin == end)
+		return 0;
+	while (NAME_IGNORES(text[last]))
+		last--;
+	return (u8) NAME_KEY(text[begin], text[last]);
+}
+
+#endif

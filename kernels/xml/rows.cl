@@ -1,0 +1,136 @@
+/* Finds the rows of a view, and the cut: the place up to which the view is done with. */
+#include "kernels/xml/doubt.h"
+
+INLINE bool
+is_row(const Tree *t, XmlPath path, u32 item)
+{
+	for (u32 i = 0; i < path.count; i++)
+	{
+		GLOBAL const XmlBranch *branch = &t->branches[path.first + i];
+		Origins origins = origins_of(branch, item);
+		u32 origin = branch->down_count == 0 ? item : NONE;
+
+		while (branch->down_count > 0 && (origin = next_origin(t, branch, &origins)) != NONE &&
+			   !is_document(t, origin))
+			;
+		if (origin != NONE && is_document(t, origin) &&
+			(branch->up_count == 0 ||
+			 climb(t, branch->up, branch->up + branch->up_count, origin) == origin))
+			return true;
+	}
+	return false;
+}
+
+/* Goes through a node's rows: its document, itself and its attributes. `rows` may be NULL. */
+INLINE u32
+rows_at(const Tree *t, GLOBAL const XmlRowSet *table, u32 node, GLOBAL u32 *rows)
+{
+	u32 depth = t->nodes[node].depth;
+	bool has_document = table->depth_low == 0 && depth == 1 && is_element(t, node);
+	u32 end = table->has_attributes ? attributes_end(t, node) : 0;
+	u32 count = 0;
+
+	for (u32 item = has_document ? t->node_count + node : node;;)
+	{
+		if (is_row(t, table->path, item))
+		{
+			if (rows != NULL)
+				rows[count] = item;
+			else if (is_open(t, item))
+				hold_back(t, &t->status->pin, item);
+			count++;
+		}
+		item = is_document(t, item) ? node : item == node ? first_attribute(t, node) : item + 1;
+		if (item != node && item >= end)
+			return count;
+	}
+}
+
+/* `counts` has a word for each node, table after table. */
+ITEM_KERNEL void
+xml_count_rows(u32 node, TREE_PARAMETERS, GLOBAL u32 *counts)
+{
+	for (u32 i = 0; i < layout.table_count; i++)
+	{
+		GLOBAL const XmlRowSet *table = &SECTION(XmlRowSet, tables)[i];
+		u32 depth = nodes[node].depth;
+		u32 count = 0;
+
+		if (depth + table->has_attributes >= table->depth_low &&
+			depth <= MAX(table->depth_high, 1u) && nodes[node].begin >= view.body)
+		{
+			Tree t = TREE_FROM_PARAMETERS;
+
+			count = rows_at(&t, table, node, NULL);
+		}
+		counts[(size_t) i * view.node_count + node] = count;
+	}
+}
+
+/* After a scan of `counts`. */
+ITEM_KERNEL void
+xml_list_rows(u32 node, TREE_PARAMETERS, GLOBAL const u32 *counts, GLOBAL u32 *rows)
+{
+	for (u32 i = 0; i < layout.table_count; i++)
+	{
+		GLOBAL const XmlRowSet *table = &SECTION(XmlRowSet, tables)[i];
+		GLOBAL const u32 *count = &counts[(size_t) i * view.node_count + node];
+
+		if (count[0] == count[1])
+			continue;
+		if (table->depth_low > 0 && !table->has_attributes)
+			rows[count[0]] = node;
+		else
+		{
+			Tree t = TREE_FROM_PARAMETERS;
+
+			rows_at(&t, table, node, rows + count[0]);
+		}
+	}
+}
+
+/* The innermost open element that begins before a node, or NONE. */
+INLINE u32
+open_before(GLOBAL const XmlNode *nodes, u32 node)
+{
+	node = node == 0 ? NONE : node - 1;
+	while (node != NONE && nodes[node].close != NONE)
+		node = nodes[node].parent;
+	return node;
+}
+
+/* Gathers the figures that the backend needs, and lists in `chain` the elements around the cut. */
+ITEM_KERNEL void
+xml_cut(u32 only, GLOBAL const XmlNode *nodes, GLOBAL XmlStatus *status, XmlView view,
+		u32 table_count, GLOBAL const u32 *chunk_counts, GLOBAL const u32 *counts,
+		GLOBAL u32 *chain)
+{
+	u32 cut = MIN(MIN(status->hold, status->pin), MIN(status->late, status->too_large));
+
+	cut = MIN(MIN(cut, status->too_many), view.stop);
+
+	u32 cut_node = nodes_before(nodes, view.node_count, cut);
+	u32 innermost = open_before(nodes, nodes_before(nodes, view.node_count, view.stop));
+	u32 around = open_before(nodes, cut_node);
+	GLOBAL const u32 *lines = chunk_counts + 2 * (size_t) view.chunk_count;
+
+	status->cut = cut;
+	status->cut_node = cut_node;
+	status->cut_lines = lines[(cut - view.base) / view.chunk_size] - lines[only];
+	status->innermost = innermost == NONE ? NONE : nodes[innermost].begin;
+	status->chain_depth = around == NONE ? 0 : nodes[around].depth;
+	for (; around != NONE; around = nodes[around].parent)
+		chain[nodes[around].depth - 1] = around;
+	for (u32 i = 0; i < table_count; i++)
+	{
+		GLOBAL const u32 *before = counts + (size_t) i * view.node_count;
+		GLOBAL u32 *tally = tally_of(status, i);
+		u32 row = innermost;
+
+		while (row != NONE && before[row] == before[row + 1])
+			row = nodes[row].parent;
+		tally[TALLY_FIRST_ROW] = before[0];
+		tally[TALLY_ROWS] = before[cut_node] - before[0];
+		tally[TALLY_OPEN_ROW] = row == NONE ? NONE : before[row] - before[0];
+	}
+}

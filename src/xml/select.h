@@ -1,0 +1,29 @@
+/* Cells for the rows of a scanner's window. */
+#ifndef GPUXML_XML_SELECT_H
+#define GPUXML_XML_SELECT_H
+
+#include "xml/scanner.h"
+
+typedef struct Selector
+{
+	Scanner *scanner;
+	XmlProgram *program; /* its columns note that they have matched */
+	uint32 *usage;       /* the backend's copy */
+	DeviceBuffer *shared_usage;
+	DeviceBuffer *cells;
+	DeviceBuffer *spans;
+	DeviceBuffer *scratch;
+	DeviceBuffer *pieces;
+	DeviceBuffer *piece_sizes;
+} Selector;
+
+extern Selector *selector_create(Scanner *scanner, XmlProgram *program);
+
+/*
+ * Fills a batch with at least one and at most `wanted` rows. The caller sets the selection's table,
+ * first_row, first_number and id_offset.
+ */
+extern void select_rows(Selector *selector, XmlSelection selection, uint32 wanted,
+						CellBatch *batch);
+
+#endif
