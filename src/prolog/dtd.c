@@ -381,7 +381,14 @@ dtd_parse(const DtdSource *source, Dtd *into, size_t *fault_offset)
 	appendStringInfoString(&document, declaration);
 	appendBinaryStringInfo(&document, source->doctype.bytes, (int) source->doctype.size);
 	appendStringInfoString(&document, "<_/>");
-	run_parser(&reading, &document);
+	if (xml_is_blank(document.data[strlen(declaration) + strlen("<!DOCTYPE")]))
+		run_parser(&reading, &document);
+	else
+	{
+		/* libxml2 lets this pass. */
+		reading.failure = MALFORMED;
+		reading.detail = TEXT_OF("a space must follow \"<!DOCTYPE\"");
+	}
 	pfree(document.data);
 
 	*into = (Dtd){.context = CurrentMemoryContext, .standalone = source->standalone};

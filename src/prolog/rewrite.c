@@ -208,7 +208,10 @@ at_reference(Rewriter *self, Place place)
 			return STOP_FOR_TEXT;
 		if (in_entity(self))
 			expander_fail(expander, expander->entity, "has a malformed reference");
-		self->at++;
+
+		/* The kernels will refuse it, unless an expansion just after it completes it. */
+		after = skip_name(self->at + 1 + STARTS_WITH(self->at, self->end, "&#"), self->end);
+		self->at = after + STARTS_WITH(after, self->end, "&");
 		return STOP_NONE;
 	}
 
