@@ -3,6 +3,7 @@
 
 #include "catalog/namespace.h"
 
+#include "kernels/lib/bytes.h"
 #include "source/decode.h"
 
 /* Longer than any one character, in any encoding. */
@@ -11,7 +12,8 @@
 /* The most that one call takes in, which keeps it short enough to be cancelled. */
 #define STEP ((size_t) 1024 * 1024)
 
-#define HIGH_BITS UINT64CONST(0x8080808080808080)
+/* ASCII is looked for this many bytes at a time: one Block. */
+#define RUN 64
 
 /* Names that pg_char_to_encoding() lacks, in lower case and without punctuation. */
 static const struct
@@ -141,20 +143,21 @@ produce_single_byte(Stream *stream, char *into, size_t room)
 	const char *end = in + available;
 	char *out = into;
 
-	while (in < end && out + sizeof(uint64) <= into + room)
+	while (in < end && out + MAX_MULTIBYTE_CHAR_LEN <= into + room)
 	{
-		if (end - in >= (ptrdiff_t) sizeof(uint64))
+		if (!IS_HIGHBIT_SET(*in) && end - in >= RUN && into + room - out >= RUN)
 		{
-			uint64 word;
+			Block block;
 
-			memcpy(&word, in, sizeof(word));
-			if ((word & HIGH_BITS) == 0)
-			{
-				memcpy(out, &word, sizeof(word));
-				in += sizeof(word);
-				out += sizeof(word);
-				continue;
-			}
+			block_load(&block, (const u8 *) in);
+			memcpy(out, in, RUN);
+
+			u64 high = block_high(&block);
+			size_t ascii = high == 0 ? RUN : CTZ64(high);
+
+			in += ascii;
+			out += ascii;
+			continue;
 		}
 		if (!IS_HIGHBIT_SET(*in))
 			*out++ = *in++;
@@ -201,6 +204,23 @@ produce_multibyte(Stream *stream, char *into, size_t room)
 	return 0;
 }
 
+/* Narrows RUN bytes of UTF-16, and returns whether they were all ASCII. */
+static bool
+narrow_ascii(const uint8 *restrict in, int high, char *restrict out)
+{
+	uint8 beyond = 0;
+
+	for (int i = 0; i < RUN / 2; i++)
+	{
+		uint8 upper = high ? in[2 * i + 1] : in[2 * i];
+		uint8 lower = high ? in[2 * i] : in[2 * i + 1];
+
+		beyond |= upper | (lower & 0x80);
+		out[i] = (char) lower;
+	}
+	return beyond == 0;
+}
+
 static size_t
 produce_utf16(Stream *stream, char *into, size_t room)
 {
@@ -212,8 +232,20 @@ produce_utf16(Stream *stream, char *into, size_t room)
 	char *out = into;
 	size_t size = 2;
 
-	for (; end - in >= 2 && out + MAX_MULTIBYTE_CHAR_LEN <= into + room; in += size)
+	for (const uint8 *mixed_until = in; end - in >= 2 && out + MAX_MULTIBYTE_CHAR_LEN <= into + room;
+		 in += size)
 	{
+		if (in >= mixed_until && end - in >= RUN && into + room - out >= RUN)
+		{
+			size = RUN;
+			if (narrow_ascii(in, high, out))
+			{
+				out += RUN / 2;
+				continue;
+			}
+			mixed_until = in + RUN;
+		}
+
 		pg_wchar code = in[high] << 8 | in[1 - high];
 
 		size = is_utf16_surrogate_first(code) ? 4 : 2;
