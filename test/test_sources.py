@@ -136,10 +136,16 @@ def test_errors_name_the_file_or_document_and_the_line(host, form, server_folder
 
 @pytest.mark.parametrize("compress", [gzip.compress, zstd])
 def test_members_and_large_archives(host, form, compress, server_folder):
-    rows = records(20_000)
+    rng = random.Random(SEED)
+    rows = [(number, rng.randbytes(400).hex()) for number in range(5000)]
     archive = in_members(compress, form.text(rows).encode())
-    (server_folder / "archive").write_bytes(archive)
-    assert read(host, form, archive) == read_files(host, form, server_folder / "archive") == rows
+    path = server_folder / "archive"
+    path.write_bytes(archive)
+    assert read(host, form, archive) == read_files(host, form, path) == rows
+    assert read(host, form, str(path), "gpu_file(%s)", limit=2) == rows[:2]
+    for damaged in [archive[:-1], archive[:-300_000], archive[:-4] + b"sum!", archive + b"more"]:
+        path.write_bytes(damaged)
+        failure(errors.DataException, read_files, host, form, path)
 
 
 @pytest.mark.parametrize("compress", [gzip.compress, zstd])
@@ -251,7 +257,9 @@ def threads_and_files(db):
 @pytest.mark.parametrize("compress", [bytes, zstd], ids=["plain", "zstd"])
 def test_cancel_leaves_nothing_behind(db, compress, server_folder):
     """The files are links to one, and would take minutes to read."""
-    (server_folder / "data").write_bytes(compress(Tsv.text(records(1000)).encode() * 100))
+    rng = random.Random(SEED)
+    rows = [(number, rng.randbytes(20).hex()) for number in range(100_000)]
+    (server_folder / "data").write_bytes(compress(Tsv.text(rows).encode()))
     for number in range(10_000):
         os.link(server_folder / "data", server_folder / f"{number}.tsv")
     query = "SELECT count(*) FROM (SELECT * FROM gpu_tsv_rows(gpu_file(%s)) t(n int, word text)) s"

@@ -232,8 +232,8 @@ produce_utf16(Stream *stream, char *into, size_t room)
 	char *out = into;
 	size_t size = 2;
 
-	for (const uint8 *mixed_until = in; end - in >= 2 && out + MAX_MULTIBYTE_CHAR_LEN <= into + room;
-		 in += size)
+	for (const uint8 *mixed_until = in;
+		 end - in >= 2 && out + MAX_MULTIBYTE_CHAR_LEN <= into + room; in += size)
 	{
 		if (in >= mixed_until && end - in >= RUN && into + room - out >= RUN)
 		{

@@ -1,163 +1,101 @@
-/* gzip and zstd as streams. Both may hold any number of members, one after another. */
+/*
+ * A compressed document as a stream.
+ *
+ * A large file goes to an unpacker first. That stops at anything out of the ordinary, the end of
+ * the file included, and the backend goes on from there; so faults are dealt with only here.
+ */
 #include "postgres.h"
 
-#include <zlib.h>
-#include <zstd.h>
-
 #include "source/decompress.h"
+#include "source/thread.h"
 
 /* The most that one call takes in or gives out, which keeps it short enough to be cancelled. */
 #define STEP ((size_t) 1024 * 1024)
 
-/* Added to zlib's window bits, this asks for a gzip header and trailer. */
-#define GZIP_WRAPPER 16
-
-static const char *const compression_names[] = {
-	[COMPRESSION_GZIP] = "gzip",   [COMPRESSION_ZSTD] = "zstd", [COMPRESSION_ZIP] = "zip",
-	[COMPRESSION_BZIP2] = "bzip2", [COMPRESSION_XZ] = "xz",     [COMPRESSION_7Z] = "7z",
-};
-
-#define HAS_AT(offset, magic)                                                                      \
-	(size >= (offset) + sizeof(magic) - 1 &&                                                       \
-	 memcmp(bytes + (offset), magic, sizeof(magic) - 1) == 0)
-
-Compression
-compression_of(const char *bytes, size_t size)
-{
-	if (HAS_AT(0, "\x1F\x8B"))
-		return COMPRESSION_GZIP;
-	/* The second is a skippable frame, with which pzstd begins. */
-	if (HAS_AT(0, "\x28\xB5\x2F\xFD") || (HAS_AT(1, "\x2A\x4D\x18") && (bytes[0] & 0xF0) == 0x50))
-		return COMPRESSION_ZSTD;
-	if (HAS_AT(0, "PK\x03\x04"))
-		return COMPRESSION_ZIP;
-	if (HAS_AT(0, "BZh") && HAS_AT(4, "1AY&SY"))
-		return COMPRESSION_BZIP2;
-	if (HAS_AT(0, "\xFD\x37zXZ"))
-		return COMPRESSION_XZ;
-	if (HAS_AT(0, "7z\xBC\xAF\x27\x1C"))
-		return COMPRESSION_7Z;
-	return COMPRESSION_NONE;
-}
-
 static void
-out_of_memory(void)
+fail_like_codec(Decompressor *self)
 {
-	ereport(ERROR, errcode(ERRCODE_OUT_OF_MEMORY), errmsg("out of memory"),
-			errdetail("Failed while decompressing."));
-}
+	const Codec *codec = &self->codec;
 
-/* The input has run out, and the library has nothing more to give. */
-static void
-finish(Decompressor *self, Compression compression)
-{
-	if (self->between_members || self->from->fault != NULL)
-		stream_finish_like(&self->stream, self->from);
-	else
-		stream_fail(&self->stream, ERRCODE_DATA_EXCEPTION, "%s data is truncated",
-					compression_names[compression]);
+	if (codec->out_of_memory)
+		ereport(ERROR, errcode(ERRCODE_OUT_OF_MEMORY), errmsg("out of memory"),
+				errdetail("Failed while decompressing."));
+	stream_fail(&self->stream, ERRCODE_DATA_EXCEPTION, "%s data cannot be read: %s",
+				compression_name(codec->compression), codec->damage);
 }
 
 static size_t
-produce_gzip(Stream *stream, char *into, size_t room)
+produce(Stream *stream, char *into, size_t room)
 {
 	Decompressor *self = (Decompressor *) stream;
-	Stream *from = self->from;
-	z_stream *gzip = self->gzip;
-	size_t available = stream_peek_some(from, 1, STEP);
+	Stream *from = &self->from->stream;
+	Codec *codec = &self->codec;
 
-	if (self->between_members && available > 0)
+	if (self->unpacking)
 	{
-		/* Tape archives pad with zeros, which gzip accepts. */
-		if (*from->next == '\0')
-		{
-			while (from->next < from->end && *from->next == '\0')
-				from->next++;
-			return 0;
-		}
-		inflateReset(gzip);
-		self->between_members = false;
+		size_t count = unpacker_take(self->unpacker, into, Min(room, STEP), &self->from->position);
+
+		if (count > 0)
+			return count;
+		decompressor_stop(self);
 	}
-	gzip->next_in = (Bytef *) from->next;
-	gzip->avail_in = available;
-	gzip->next_out = (Bytef *) into;
-	gzip->avail_out = Min(room, STEP);
+	if (codec_failed(codec))
+	{
+		fail_like_codec(self);
+		return 0;
+	}
 
-	int result = self->between_members ? Z_BUF_ERROR : inflate(gzip, Z_NO_FLUSH);
+	size_t available = stream_peek_some(from, 1, STEP);
+	size_t count = codec_step(codec, &from->next, available, into, Min(room, STEP));
 
-	from->next = (const char *) gzip->next_in;
-	if (result == Z_STREAM_END)
-		self->between_members = true;
-	else if (result == Z_BUF_ERROR)
-		finish(self, COMPRESSION_GZIP);
-	else if (result == Z_MEM_ERROR)
-		out_of_memory();
-	else if (result != Z_OK)
-		stream_fail(stream, ERRCODE_DATA_EXCEPTION, "gzip data is damaged: %s",
-					gzip->msg != NULL ? gzip->msg : zError(result));
-	return (char *) gzip->next_out - into;
+	if (available > 0 || count > 0 || codec_failed(codec))
+		return count;
+	if (codec->between_members || from->fault != NULL)
+		stream_finish_like(stream, from);
+	else
+		stream_fail(stream, ERRCODE_DATA_EXCEPTION, "%s data is truncated",
+					compression_name(codec->compression));
+	return 0;
 }
 
-static size_t
-produce_zstd(Stream *stream, char *into, size_t room)
+static void
+start_unpacker(Decompressor *self)
 {
-	Decompressor *self = (Decompressor *) stream;
-	size_t available = stream_peek_some(self->from, 1, STEP);
-	ZSTD_inBuffer in = {self->from->next, available, 0};
-	ZSTD_outBuffer out = {into, Min(room, STEP), 0};
-	size_t result = ZSTD_decompressStream(self->zstd, &out, &in);
+	Stored *from = self->from;
 
-	self->from->next += in.pos;
-	if (ZSTD_isError(result))
-		stream_fail(stream, ERRCODE_DATA_EXCEPTION, "zstd data cannot be read: %s",
-					ZSTD_getErrorName(result));
-	else if (available == 0 && out.pos == 0)
-		finish(self, COMPRESSION_ZSTD);
-	else
-		self->between_members = result == 0;
-	return out.pos;
+	if (self->unpacker == NULL)
+		self->unpacker = unpacker_create(from->run);
+
+	/* What is pending will be read again. */
+	from->position -= (int64) stream_pending(&from->stream);
+	from->stream.next = from->stream.end;
+	self->unpacking = unpacker_start(self->unpacker, &self->codec, from->file, from->position);
 }
 
 Stream *
-decompressor_begin(Decompressor *self, Stream *from, Compression compression)
+decompressor_begin(Decompressor *self, Stored *from, Compression compression)
 {
 	self->from = from;
-	self->between_members = true;
-	stream_begin(&self->stream, compression == COMPRESSION_GZIP ? produce_gzip : produce_zstd);
-	if (compression == COMPRESSION_GZIP)
-	{
-		if (self->gzip == NULL)
-		{
-			z_stream *gzip = MemoryContextAllocZero(self->stream.context, sizeof(z_stream));
-
-			if (inflateInit2(gzip, MAX_WBITS + GZIP_WRAPPER) != Z_OK)
-				out_of_memory();
-			self->gzip = gzip;
-		}
-	}
-	else if (compression == COMPRESSION_ZSTD)
-	{
-		if (self->zstd == NULL && (self->zstd = ZSTD_createDCtx()) == NULL)
-			out_of_memory();
-		ZSTD_DCtx_reset(self->zstd, ZSTD_reset_session_only);
-	}
-	else
+	stream_begin(&self->stream, produce);
+	if (compression != COMPRESSION_GZIP && compression != COMPRESSION_ZSTD)
 	{
 		Fault *fault = stream_fail(&self->stream, ERRCODE_FEATURE_NOT_SUPPORTED,
-								   "%s archives cannot be read", compression_names[compression]);
+								   "%s archives cannot be read", compression_name(compression));
 
 		fault->hint = "Unpack it first, or compress it with gzip or zstd.";
 		fault->of_system = true;
+		return &self->stream;
 	}
+	codec_begin(&self->codec, compression);
+	if (stored_unread(from) >= (int64) MIN_THREADED_READ && core_count() > 1)
+		start_unpacker(self);
 	return &self->stream;
 }
 
 void
-decompressor_release(Decompressor *self)
+decompressor_stop(Decompressor *self)
 {
-	if (self->gzip != NULL)
-		inflateEnd(self->gzip);
-	ZSTD_freeDCtx(self->zstd);
-	self->gzip = NULL;
-	self->zstd = NULL;
+	if (self->unpacking)
+		unpacker_stop(self->unpacker);
+	self->unpacking = false;
 }

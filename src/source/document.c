@@ -168,6 +168,7 @@ document_open(Document *self, Source *source, int index)
 {
 	int marked = ENCODING_UNKNOWN;
 
+	decompressor_stop(&self->decompressor);
 	self->text = stored_open(&self->stored, source, index);
 	self->first_offset = 0;
 	self->filtering = false;
@@ -190,7 +191,7 @@ document_open(Document *self, Source *source, int index)
 		Compression compression = compression_of(self->text->next, size);
 
 		if (compression != COMPRESSION_NONE)
-			self->text = decompressor_begin(&self->decompressor, self->text, compression);
+			self->text = decompressor_begin(&self->decompressor, &self->stored, compression);
 		marked = decode_as_marked(self);
 	}
 	if (self->options->xml)

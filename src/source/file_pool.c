@@ -1,13 +1,10 @@
 /*
  * Threads that read one range of a file, a piece each at a time.
  *
- * One thread copies from the page cache at a fraction of what a GPU takes in. These threads block
- * every signal, and call nothing of PostgreSQL's.
+ * One thread copies from the page cache at a fraction of what a GPU takes in.
  */
 #include "postgres.h"
 
-#include <pthread.h>
-#include <signal.h>
 #include <unistd.h>
 
 #include "lib/ilist.h"
@@ -15,6 +12,7 @@
 #include "storage/ipc.h"
 
 #include "source/file_pool.h"
+#include "source/thread.h"
 
 #define MAX_THREADS 12
 #define MAX_CPU_THREADS 4
@@ -115,10 +113,8 @@ cancel_at_exit(int code, Datum argument)
 static int
 threads_for(const Run *run)
 {
-	static int cores = 0;
+	int cores = core_count();
 
-	if (cores == 0)
-		cores = Max(sysconf(_SC_NPROCESSORS_ONLN), 1);
 	if (run->type == DEVICE_GPU)
 		return Min(cores - 1, MAX_THREADS);
 	return Min(run->type == DEVICE_CPU ? (cores + 2) / 4 : cores > 1, MAX_CPU_THREADS);
@@ -128,8 +124,6 @@ FilePool *
 file_pool_create(const Run *run)
 {
 	static bool registered = false;
-	sigset_t all;
-	sigset_t saved;
 
 	if (!registered)
 		on_proc_exit(cancel_at_exit, 0);
@@ -143,12 +137,9 @@ file_pool_create(const Run *run)
 	dlist_push_head(&pools, &pool->node);
 
 	/* The backend does the work of any thread that cannot be started. */
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &saved);
 	while (pool->thread_count < threads_for(run) &&
-		   pthread_create(&pool->threads[pool->thread_count], NULL, serve, pool) == 0)
+		   thread_start(&pool->threads[pool->thread_count], serve, pool))
 		pool->thread_count++;
-	pthread_sigmask(SIG_SETMASK, &saved, NULL);
 	return pool;
 }
 

@@ -61,8 +61,8 @@ release(void *argument)
 {
 	Input *input = argument;
 
-	stored_release(&input->document.stored);
-	decompressor_release(&input->document.decompressor);
+	input_stop(input);
+	codec_release(&input->document.decompressor.codec);
 }
 
 Input *
@@ -103,6 +103,7 @@ input_start(Input *input, Source *source)
 void
 input_stop(Input *input)
 {
+	decompressor_stop(&input->document.decompressor);
 	stored_release(&input->document.stored);
 	input->source = NULL;
 }

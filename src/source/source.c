@@ -23,7 +23,7 @@
 #include "utils/typcache.h"
 
 #include "compat.h"
-#include "source/decompress.h"
+#include "source/codec.h"
 #include "source/source.h"
 
 /* A stream that is longer than this is assumed to be long enough for any device. */
