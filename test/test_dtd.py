@@ -10,7 +10,23 @@ from conftest import SEED
 
 ATTRIBUTES = ["a", "b", "c"]
 PATHS = {"name": "name()", "body": ".", **{name: f"@{name}" for name in ATTRIBUTES}}
-WORDS = ["x", "yz", "é", "語", " ", "  ", "]", ">", "?", "!", "-", "&amp;", "&lt;", "&#32;", "&#x41;"]
+WORDS = [
+    "x",
+    "yz",
+    "é",
+    "語",
+    " ",
+    "  ",
+    "]",
+    ">",
+    "?",
+    "!",
+    "-",
+    "&amp;",
+    "&lt;",
+    "&#32;",
+    "&#x41;",
+]
 LINE_ENDS = ["\n", "\r\n", "\r", "\t", "&#10;", "&#13;", "&#9;"]
 
 

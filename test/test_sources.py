@@ -211,7 +211,9 @@ def test_databases_in_other_encodings(form, encoding, alphabet, host):
                 dtd = f"<!ENTITY e '{rows[0][1]}'>"
                 assert read(db, form, form.text([(0, "&e;")]), dtd=dtd) == rows[:1]
             if encoding != "SQL_ASCII":
-                failure(errors.UntranslatableCharacter, read, db, form, form.text([(1, "😀")]).encode())
+                failure(
+                    errors.UntranslatableCharacter, read, db, form, form.text([(1, "😀")]).encode()
+                )
     finally:
         host.execute(f"DROP DATABASE {name} WITH (FORCE)")
 

@@ -323,7 +323,7 @@ static bool
 file_is_compressed(const char *path)
 {
 	char magic[COMPRESSION_MAGIC_SIZE];
-	int file = BasicOpenFile(path, O_RDONLY | O_NONBLOCK | PG_BINARY);
+	int file = BasicOpenFile(path, O_RDONLY | O_NONBLOCK);
 
 	if (file < 0)
 		return false;

@@ -135,7 +135,7 @@ open_file(Stored *self, const SourceFile *file)
 
 	self->name = file->name;
 	stream_begin(&self->stream, produce_file);
-	self->file = BasicOpenFile(file->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | PG_BINARY);
+	self->file = BasicOpenFile(file->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 	if (self->file >= 0)
 		ReserveExternalFD();
 	if (self->file < 0 || fstat(self->file, &status) != 0)
