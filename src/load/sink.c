@@ -357,6 +357,14 @@ take_row(Sink *sink, const TupleBatch *batch, uint32 row)
 		sink_flush(sink);
 }
 
+/* A batch with no verifier was formed in the backend. */
+static void
+verify_rows(const TupleBatch *batch, uint32 first, uint32 count)
+{
+	if (batch->verifier != NULL)
+		tuples_verify(batch->verifier, batch->tuples + first, batch->lengths + first, count);
+}
+
 /* How many rows from `first` on make a step and can be stored as they are. */
 static uint32
 count_plain_rows(Sink *sink, const TupleBatch *batch, uint32 first)
@@ -373,6 +381,7 @@ count_plain_rows(Sink *sink, const TupleBatch *batch, uint32 first)
 	/* A short last step would not be worth the page route. */
 	if (left - count < count / 4)
 		count = left;
+	verify_rows(batch, first, count);
 	for (uint32 i = 0; i < count && leaf->not_null != NULL; i++)
 		if (!leaf_has_required_values(leaf, batch->tuples[first + i]))
 			return i;
@@ -386,13 +395,12 @@ sink_take(Sink *sink, const TupleBatch *batch, uint32 first)
 
 	if (count > 0)
 	{
-		tuples_verify(batch->verifier, batch->tuples + first, batch->lengths + first, count);
 		add_rows(sink, sink->plain, batch->tuples + first, batch->lengths + first, first, count);
 		sink_flush(sink);
 		return first + count;
 	}
 	count = Min(batch->rows - first, STEP_ROWS);
-	tuples_verify(batch->verifier, batch->tuples + first, batch->lengths + first, count);
+	verify_rows(batch, first, count);
 	for (uint32 row = first; row < first + count; row++)
 		take_row(sink, batch, row);
 	return first + count;
