@@ -121,7 +121,9 @@ def test_column_lists_and_options(role):
         send(db, "FORMAT gpu_csv", b"2\n", table="pg_temp.t (id)")
         send(db, "FORMAT gpu_csv, HEADER, DELIMITER ':', NULL '-'", b"name:id\n-:3\n")
         send(db, "FORMAT gpu_csv, HEADER off, ENCODING 'LATIN1'", b"4,\xe9\n")
-        assert send(db, """FORMAT gpu_csv, OPTIONS '{"on_error": "skip"}'""", b"x,y\n5,e") == "COPY 1"
+        assert (
+            send(db, """FORMAT gpu_csv, OPTIONS '{"on_error": "skip"}'""", b"x,y\n5,e") == "COPY 1"
+        )
         assert take_rows(db) == [(1, "a"), (2, "none"), (3, None), (4, "é"), (5, "e")]
         for limit in (0, 2):
             options = f"""FORMAT gpu_csv, OPTIONS '{{"limit": {limit}}}'"""

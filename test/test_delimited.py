@@ -240,7 +240,14 @@ def test_errors_name_their_line(db, end, bad, message):
     db.execute("SET gpuxml.max_record_size = 400")
     for batch in (0, 64, 101):
         with pytest.raises(psycopg.Error, match=rf"(?s){message}.*CSV line 93\b"):
-            read(db, "csv", end.join(lines), [("id", "int"), ("name", "text")], {"comment": "#"}, batch)
+            read(
+                db,
+                "csv",
+                end.join(lines),
+                [("id", "int"), ("name", "text")],
+                {"comment": "#"},
+                batch,
+            )
 
 
 def test_a_rival_delimiter_does_not_read_ahead(db):
@@ -286,12 +293,18 @@ def test_notices_come_once_a_statement(db):
     query = r"""SELECT sum(id) FROM generate_series(1, 3) n,
                 gpu_tsv_rows(E'Title\nid\tname\n\n' || n || E'\t"a"') AS t(id int, name text)"""
     assert db.execute(query).fetchone() == (6,)
-    assert [notice[:13] for notice in notices] == ["3 title lines", "3 empty rows ", "some fields l"]
+    assert [notice[:13] for notice in notices] == [
+        "3 title lines",
+        "3 empty rows ",
+        "some fields l",
+    ]
 
 
 def test_a_database_in_latin1():
     with connect() as admin:
-        admin.execute("CREATE DATABASE delimited_latin1 TEMPLATE template0 ENCODING LATIN1 LOCALE 'C'")
+        admin.execute(
+            "CREATE DATABASE delimited_latin1 TEMPLATE template0 ENCODING LATIN1 LOCALE 'C'"
+        )
         try:
             with connect("host", dbname="delimited_latin1") as db:
                 db.execute("CREATE EXTENSION gpuxml")

@@ -74,7 +74,12 @@ def test_spreadsheet_exports(host):
     rng = random.Random(SEED)
     for _ in range(40):
         rows = [
-            (i, f"{rng.randrange(99):03}", rng.choice(["a", 'b "c"', "d;e,f", "g\nh"]), Decimal(i) / 4)
+            (
+                i,
+                f"{rng.randrange(99):03}",
+                rng.choice(["a", 'b "c"', "d;e,f", "g\nh"]),
+                Decimal(i) / 4,
+            )
             for i in range(1, rng.randrange(5, 30))
         ]
         delimiter = rng.choice(",;|\t")
@@ -84,7 +89,9 @@ def test_spreadsheet_exports(host):
             writer.writerows([["Report"], []] * rng.randrange(2))
             writer.writerow(rng.sample(["Nr.", "Code", "code", "%", "O'Neil", "ctid", "Größe"], 4))
         for *values, amount in rows:
-            writer.writerow([*values, str(amount).replace(".", ",") if delimiter == ";" else amount])
+            writer.writerow(
+                [*values, str(amount).replace(".", ",") if delimiter == ";" else amount]
+            )
         data = text.getvalue().encode(rng.choice(["utf-8", "utf-8-sig", "utf-16"]))
         assert load(host, "csv", gzip.compress(data)) == rows, data
 
@@ -98,7 +105,9 @@ def test_a_guessed_type_takes_the_value(host):
         values = []
         for model in rng.choices(models, k=200):
             at = rng.randrange(len(model))
-            values.append(model[:at] + rng.choice("0123456789-+:.e ") + model[at + rng.randrange(2) :])
+            values.append(
+                model[:at] + rng.choice("0123456789-+:.e ") + model[at + rng.randrange(2) :]
+            )
         [row] = load(host, "tsv", "\t".join(values), header=False)
         assert sum(not isinstance(loaded, str) for loaded in row) > 20
         assert all(a == b for a, b in zip(row, values, strict=True) if isinstance(a, str))
