@@ -33,18 +33,25 @@ COMMENT ON FUNCTION gpu_large_object(oid) IS 'a large object, as a source';
 
 -- Rows from XML, TSV and CSV
 
+CREATE FUNCTION gpuxml_rows_support(internal) RETURNS internal
+AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION gpuxml_rows_support(internal) IS 'planner support for the _rows functions';
+
 CREATE FUNCTION gpu_xml_rows(
     source anycompatible, row_path text, paths jsonb DEFAULT '{}', options jsonb DEFAULT '{}')
-RETURNS SETOF record AS 'MODULE_PATHNAME' LANGUAGE C STABLE PARALLEL SAFE;
+RETURNS SETOF record AS 'MODULE_PATHNAME' LANGUAGE C STABLE PARALLEL SAFE ROWS 100
+SUPPORT gpuxml_rows_support;
 COMMENT ON FUNCTION gpu_xml_rows(anycompatible, text, jsonb, jsonb) IS
     'a row for each element of an XML source that row_path matches';
 
 CREATE FUNCTION gpu_tsv_rows(source anycompatible, options jsonb DEFAULT '{}')
-RETURNS SETOF record AS 'MODULE_PATHNAME' LANGUAGE C STABLE PARALLEL SAFE;
+RETURNS SETOF record AS 'MODULE_PATHNAME' LANGUAGE C STABLE PARALLEL SAFE ROWS 100
+SUPPORT gpuxml_rows_support;
 COMMENT ON FUNCTION gpu_tsv_rows(anycompatible, jsonb) IS 'the rows of tab-separated text';
 
 CREATE FUNCTION gpu_csv_rows(source anycompatible, options jsonb DEFAULT '{}')
-RETURNS SETOF record AS 'MODULE_PATHNAME' LANGUAGE C STABLE PARALLEL SAFE;
+RETURNS SETOF record AS 'MODULE_PATHNAME' LANGUAGE C STABLE PARALLEL SAFE ROWS 100
+SUPPORT gpuxml_rows_support;
 COMMENT ON FUNCTION gpu_csv_rows(anycompatible, jsonb) IS 'the rows of comma-separated text';
 
 -- Checking XML
@@ -107,25 +114,33 @@ COMMENT ON FUNCTION gpu_csv_suggest(anycompatible, jsonb) IS
 
 -- Keywords
 
+CREATE FUNCTION gpuxml_keywords_support(internal) RETURNS internal
+AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION gpuxml_keywords_support(internal) IS 'planner support for functions of keywords';
+
 CREATE FUNCTION gpu_contains(keywords text[], doc text, options jsonb DEFAULT '{}')
-RETURNS boolean AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE COST 20;
+RETURNS boolean AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE COST 20
+SUPPORT gpuxml_keywords_support;
 COMMENT ON FUNCTION gpu_contains(text[], text, jsonb) IS
     'whether any of the keywords, or all of them, occur in a text';
 
 CREATE FUNCTION gpu_contains_each(keywords text[], doc text, options jsonb DEFAULT '{}')
-RETURNS boolean[] AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE COST 50;
+RETURNS boolean[] AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE COST 50
+SUPPORT gpuxml_keywords_support;
 COMMENT ON FUNCTION gpu_contains_each(text[], text, jsonb) IS
     'whether each keyword occurs in a text';
 
 CREATE FUNCTION gpu_contains_matrix(keywords text[], docs text[], options jsonb DEFAULT '{}')
-RETURNS boolean[] AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE COST 1000;
+RETURNS boolean[] AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE COST 1000
+SUPPORT gpuxml_keywords_support;
 COMMENT ON FUNCTION gpu_contains_matrix(text[], text[], jsonb) IS
     'whether each keyword occurs in each text, as [doc][keyword]';
 
 CREATE FUNCTION gpu_keyword_hits(
     keywords text[], docs text[], options jsonb DEFAULT '{}',
     OUT doc_no integer, OUT keyword_no integer, OUT first_position integer, OUT hits integer)
-RETURNS SETOF record AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE COST 1000;
+RETURNS SETOF record AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE COST 1000
+SUPPORT gpuxml_keywords_support;
 COMMENT ON FUNCTION gpu_keyword_hits(text[], text[], jsonb) IS
     'where first, and how often, each keyword occurs in each text that has it';
 

@@ -6,6 +6,7 @@
 
 #include "compat.h"
 #include "copy/hook.h"
+#include "plan/plan.h"
 #include "settings.h"
 
 PG_MODULE_MAGIC;
@@ -17,5 +18,6 @@ _PG_init(void)
 {
 	settings_define();
 	copy_hook_install();
+	plan_install();
 	MarkGUCPrefixReserved("gpuxml");
 }

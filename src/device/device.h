@@ -63,6 +63,9 @@ extern Run *run_begin(Device *device);
 /* Whether a run kept from an earlier call is what run_begin(device) would give now. */
 extern bool run_is_on(const Run *run, const Device *device);
 
+/* The device's name, which lasts as long as the backend. */
+extern const char *run_device_name(const Run *run);
+
 /* Makes run->stats what gpuxml_last_run() shows, and zeroes them for the next call. */
 extern void run_publish(Run *run);
 

@@ -120,6 +120,12 @@ run_is_on(const Run *run, const Device *device)
 	return run->device == device && run->gpu_shape == wants_gpu_shape(device);
 }
 
+const char *
+run_device_name(const Run *run)
+{
+	return run->device->name;
+}
+
 void
 run_end(Run *run)
 {

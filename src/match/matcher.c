@@ -123,7 +123,14 @@ argument_is_fixed(const FmgrInfo *function, int argument)
 {
 	const FuncExpr *call = (const FuncExpr *) function->fn_expr;
 
-	return call != NULL && IsA(call, FuncExpr) && IsA(list_nth(call->args, argument), Const);
+	if (call == NULL || !IsA(call, FuncExpr))
+		return false;
+
+	const Node *keywords = list_nth(call->args, argument);
+
+	return IsA(keywords, Const) ||
+		   (IsA(keywords, RelabelType) &&
+			((const RelabelType *) keywords)->resulttypmod == FIXED_KEYWORDS_TYPMOD);
 }
 
 Matcher *
@@ -173,6 +180,7 @@ matcher_choose_device(Matcher *matcher, Program *program, double bytes)
 		MemoryContextSwitchTo(caller);
 		packed_init(&matcher->batch, run);
 		matcher->run = run;
+		matcher->run_number++;
 	}
 	if (matcher->image == NULL)
 		matcher->image = keywords_on_device(matcher->set, device);

@@ -17,6 +17,9 @@
 #include "options.h"
 #include "text/html.h"
 
+/* A RelabelType to this, which no text[] has, marks keywords that are fixed for the query. */
+#define FIXED_KEYWORDS_TYPMOD 0
+
 typedef struct MatchOptions
 {
 	bool ignore_case;
@@ -35,6 +38,7 @@ typedef struct Matcher
 
 	/* Set by matcher_choose_device(). */
 	Run *run;
+	int run_number; /* goes up whenever the run is new */
 	DeviceBuffer *image;
 	Packed batch;
 	void *extra; /* for its user's buffers; NULL again whenever the run is new */
