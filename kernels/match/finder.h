@@ -78,13 +78,17 @@ filter_tier(const Finder *finder, u32 at, u32 n, u32 window, u64 case_bits)
 
 	for (u32 i = 0; i < n; i += 8, p += 8)
 	{
-		u32 eight = 0;
+		u64 entries = 0;
 
 		UNROLL
 		for (u32 j = 0; j < 8; j++)
-			eight = 2 * eight + filter[filter_slot(load64(p + 7 - j) | case_bits, window,
-												   finder->shape.filter_bits)];
-		passed |= (u64) eight << i;
+			entries |= (u64) filter[filter_slot(load64(p + j) | case_bits, window, finder->shape.filter_bits)] << (8 * j);
+
+		/* The sum carries into a byte's top bit unless the entry is the next byte's mark. */
+		u64 differences = (entries ^ filter_marks(load64(p + window) | case_bits)) & (0x7F * ONES);
+		u64 tops = (~(differences + 0x7F * ONES) | entries) & (FILTER_ANY * ONES);
+
+		passed |= (tops * 0x0002040810204081UL >> 56) << i;
 	}
 	return passed;
 }
@@ -154,8 +158,6 @@ take_folded_label(Finder *finder)
 INLINE u64
 take_label(Finder *finder)
 {
-	const u64 ones = 0x0101010101010101UL;
-
 	if (finder->stride > finder->span.end - finder->end)
 		return 0;
 
@@ -163,11 +165,11 @@ take_label(Finder *finder)
 
 	if (finder->shape.ignore_case)
 	{
-		if (label & (0x80 * ones))
+		if (label & (0x80 * ONES))
 			return take_folded_label(finder);
 
 		/* The first sum sets a byte's top bit from 'A' up, the second from beyond 'Z' up. */
-		u64 capitals = (label + (0x80 - 'A') * ones) & ~(label + (0x7F - 'Z') * ones);
+		u64 capitals = (label + (0x80 - 'A') * ONES) & ~(label + (0x7F - 'Z') * ONES);
 
 		label |= (capitals >> 2) & CASE_BITS;
 	}

@@ -6,6 +6,7 @@
 #include "kernels/match/match_types.h"
 
 #define HASH_MULTIPLIER 0x9E3779B97F4A7C15UL
+#define ONES 0x0101010101010101UL
 
 /* Set in each byte before filtering when case is ignored, it makes ASCII's two cases alike. */
 #define CASE_BITS 0x2020202020202020UL
@@ -15,6 +16,13 @@ INLINE u32
 filter_slot(u64 bytes, u32 window, u32 filter_bits)
 {
 	return (u32) ((bytes * (HASH_MULTIPLIER << (64 - 8 * window))) >> (64 - filter_bits));
+}
+
+/* For each of eight bytes, the filter's entry for a window that it follows. None is 0. */
+INLINE u64
+filter_marks(u64 bytes)
+{
+	return (bytes & (0x3F * ONES)) | (0x40 * ONES);
 }
 
 /* The slot of an edge, or the free slot where it would go. */

@@ -3,7 +3,8 @@
  *
  * Keywords fall into up to MAX_TIERS tiers by length, so that one short keyword does not weaken the
  * filter for all the long ones. Each tier has a window, which none of its keywords is shorter than.
- * The filter has a byte for each hash value, set if the window at the start of a keyword has it.
+ * The filter has a byte for each hash value: 0 if no keyword starts with such a window, a mark of
+ * the byte that follows the window if all those keywords agree on it, and otherwise FILTER_ANY.
  *
  * Each tier also has a trie whose edges are labelled with up to eight bytes. All edges from a node
  * are equally long (its stride: the distance to the nearest end of a keyword), so a step is one
@@ -19,6 +20,7 @@
 
 #define MAX_TIERS 5
 #define MAX_STRIDE 8
+#define FILTER_ANY 0x80
 #define TIER_ROOT(tier) (NONE - (tier))
 
 typedef struct Edge

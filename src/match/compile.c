@@ -16,7 +16,7 @@
 #define FIRST_SHARED_TIER 4
 
 /* Among so many, the prefixes of long keywords are common enough to be worth a second pass. */
-#define KEYWORDS_FOR_LONG_TIER 2000
+#define KEYWORDS_FOR_LONG_TIER 20000
 
 /* The filter holds every way to write a window in upper and lower case, so this bounds them. */
 #define MAX_FOLDED_WINDOW 6
@@ -332,14 +332,25 @@ extended(Window window, Spelling spelling, uint32 taken)
 	return window;
 }
 
+/* `next` is the byte after the window, if the keyword has one. */
+static void
+enter_window(uint8 *filter, uint32 filter_bits, Window window, uint8 next)
+{
+	uint8 *entry = &filter[filter_slot(window.bytes, window.width, filter_bits)];
+	uint8 mark = window.keyword->length > window.width ? (uint8) filter_marks(next) : FILTER_ANY;
+
+	*entry = *entry == 0 || *entry == mark ? mark : FILTER_ANY;
+}
+
 /* Counts the ways to complete a window in any case, and sets them in `filter` if that is given. */
 static size_t
 add_spellings(Window window, uint8 *filter, uint32 filter_bits)
 {
-	if (window.filled >= window.width)
+	if (window.filled >= Min(window.width + 1, window.keyword->length))
 	{
+		window.bytes |= CASE_BITS;
 		if (filter != NULL)
-			filter[filter_slot(window.bytes | CASE_BITS, window.width, filter_bits)] = 1;
+			enter_window(filter, filter_bits, window, (uint8) (window.bytes >> (8 * window.width)));
 		return 1;
 	}
 
@@ -369,17 +380,18 @@ add_windows(const Builder *builder, uint8 *filter)
 	{
 		const Keyword *keyword = &builder->keywords[i];
 		uint32 width = TIER_WINDOW(shape->windows, keyword->tier);
+		Window window = {.keyword = keyword, .width = width};
 
 		CHECK_FOR_INTERRUPTS();
 		if (shape->ignore_case)
 		{
-			windows += add_spellings((Window){.keyword = keyword, .width = width}, filter,
-									 shape->filter_bits);
+			windows += add_spellings(window, filter, shape->filter_bits);
 			continue;
 		}
+		window.bytes = little_endian(keyword->bytes, width);
 		if (filter != NULL)
-			filter[filter_slot(little_endian(keyword->bytes, width), width, shape->filter_bits)] =
-				1;
+			enter_window(filter, shape->filter_bits, window,
+						 keyword->length > width ? keyword->bytes[width] : 0);
 		windows++;
 	}
 	return windows;
