@@ -68,29 +68,67 @@ finder_skip(Finder *finder, u32 position)
 	finder->next = MAX(finder->next, position);
 }
 
+/* Which of eight positions pass, given their entries and the bytes after their windows. */
+INLINE u64
+entries_passed(u64 entries, u64 following)
+{
+	/* The sum carries into a byte's top bit unless the entry is the following byte's mark. */
+	u64 differences = (entries ^ filter_marks(following)) & (0x7F * ONES);
+	u64 tops = (~(differences + 0x7F * ONES) | entries) & (FILTER_ANY * ONES);
+
+	return tops * 0x0002040810204081UL >> 56;
+}
+
 /* Which of n positions, at most 64, pass one tier's filter. It rounds n up to eight. */
+INLINE u64
+filter_positions(GLOBAL const u8 *filter, u32 filter_bits, GLOBAL const u8 *p, u32 n, u32 window,
+				 u64 case_bits)
+{
+	u64 passed = 0;
+
+#if GPU_SHAPE
+	for (u32 i = 0; i < n; i += 8)
+	{
+		u64 low = load64(p + i) | case_bits;
+		u64 high = load64(p + i + 8) | case_bits;
+		u64 entries = filter[filter_slot(low, window, filter_bits)];
+
+		UNROLL
+		for (u32 j = 8; j < 64; j += 8)
+			entries |= (u64) filter[filter_slot(low >> j | high << (64 - j), window, filter_bits)] << j;
+		passed |= entries_passed(entries, load64(p + i + window) | case_bits) << i;
+	}
+#else
+	/* Storing each entry is cheaper than shifting it into a word. */
+	u64 entries[8];
+	volatile u8 *entry = (volatile u8 *) entries;
+
+	for (size_t i = 0; i < n; i += 8)
+	{
+		UNROLL
+		for (size_t j = 0; j < 8; j++)
+			entry[i + j] = filter[filter_slot(load64(p + i + j) | case_bits, window, filter_bits)];
+	}
+	for (u32 i = 0; i < n; i += 8)
+		passed |= entries_passed(entries[i / 8], load64(p + i + window) | case_bits) << i;
+#endif
+	return passed;
+}
+
+/* The usual sizes get their own code, since x86-64 shifts faster by a constant. */
 INLINE u64
 filter_tier(const Finder *finder, u32 at, u32 n, u32 window, u64 case_bits)
 {
 	GLOBAL const u8 *filter = (GLOBAL const u8 *) (finder->edges + (1u << finder->shape.edge_bits));
 	GLOBAL const u8 *p = finder->text + at;
-	u64 passed = 0;
 
-	for (u32 i = 0; i < n; i += 8, p += 8)
-	{
-		u64 entries = 0;
-
-		UNROLL
-		for (u32 j = 0; j < 8; j++)
-			entries |= (u64) filter[filter_slot(load64(p + j) | case_bits, window, finder->shape.filter_bits)] << (8 * j);
-
-		/* The sum carries into a byte's top bit unless the entry is the next byte's mark. */
-		u64 differences = (entries ^ filter_marks(load64(p + window) | case_bits)) & (0x7F * ONES);
-		u64 tops = (~(differences + 0x7F * ONES) | entries) & (FILTER_ANY * ONES);
-
-		passed |= (tops * 0x0002040810204081UL >> 56) << i;
-	}
-	return passed;
+#ifndef __OPENCL_VERSION__
+	if (finder->shape.filter_bits == SMALL_FILTER_BITS)
+		return filter_positions(filter, SMALL_FILTER_BITS, p, n, window, case_bits);
+	if (finder->shape.filter_bits == MEDIUM_FILTER_BITS)
+		return filter_positions(filter, MEDIUM_FILTER_BITS, p, n, window, case_bits);
+#endif
+	return filter_positions(filter, finder->shape.filter_bits, p, n, window, case_bits);
 }
 
 /* Moves to the next position where a keyword may start. */

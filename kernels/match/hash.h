@@ -12,10 +12,10 @@
 #define CASE_BITS 0x2020202020202020UL
 
 /* Shifting the multiplier drops the bytes beyond the window from the product, with no mask. */
-INLINE u32
+INLINE size_t
 filter_slot(u64 bytes, u32 window, u32 filter_bits)
 {
-	return (u32) ((bytes * (HASH_MULTIPLIER << (64 - 8 * window))) >> (64 - filter_bits));
+	return (bytes * (HASH_MULTIPLIER << (64 - 8 * window))) >> (64 - filter_bits);
 }
 
 /* For each of eight bytes, the filter's entry for a window that it follows. None is 0. */

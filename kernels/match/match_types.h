@@ -23,6 +23,10 @@
 #define FILTER_ANY 0x80
 #define TIER_ROOT(tier) (NONE - (tier))
 
+/* Filters that fit a core's first-level and second-level caches. */
+#define SMALL_FILTER_BITS 15
+#define MEDIUM_FILTER_BITS 18
+
 typedef struct Edge
 {
 	u64 label; /* 0 in a free slot, as no keyword holds a zero byte */

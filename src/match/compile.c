@@ -21,14 +21,10 @@
 /* The filter holds every way to write a window in upper and lower case, so this bounds them. */
 #define MAX_FOLDED_WINDOW 6
 
-/*
- * The filter has this many bytes for each window in it while that fits a core's second-level cache.
- * Beyond that it grows only to keep the least number.
- */
-#define AMPLE_BYTES_PER_WINDOW 256
-#define LEAST_BYTES_PER_WINDOW 12
-#define CACHED_FILTER_BYTES (256 * 1024)
-#define MAX_FILTER_BYTES (64 * 1024 * 1024)
+/* A filter stays small while it has ample bytes for each window, and medium while it has enough. */
+#define AMPLE_BYTES_PER_WINDOW 32
+#define LEAST_BYTES_PER_WINDOW 8
+#define MAX_FILTER_BITS 26
 
 /* A keyword that is neither NULL nor empty. */
 typedef struct Keyword
@@ -397,6 +393,17 @@ add_windows(const Builder *builder, uint8 *filter)
 	return windows;
 }
 
+static uint32
+filter_bits_for(size_t windows)
+{
+	if (windows * AMPLE_BYTES_PER_WINDOW <= (1 << SMALL_FILTER_BITS))
+		return SMALL_FILTER_BITS;
+
+	uint32 bits = pg_ceil_log2_64(windows * LEAST_BYTES_PER_WINDOW);
+
+	return Min(Max(bits, MEDIUM_FILTER_BITS), MAX_FILTER_BITS);
+}
+
 void
 keywords_compile(KeywordSet *set)
 {
@@ -420,11 +427,9 @@ keywords_compile(KeywordSet *set)
 	build_tries(&builder);
 
 	size_t windows = builder.root_edges * add_windows(&builder, NULL) / Max(builder.count, 1) + 1;
-	size_t filter_size = Max(Min(windows * AMPLE_BYTES_PER_WINDOW, CACHED_FILTER_BYTES),
-							 Min(windows * LEAST_BYTES_PER_WINDOW, MAX_FILTER_BYTES));
 	size_t edges_size = sizeof(Edge) << set->shape.edge_bits;
 
-	set->shape.filter_bits = pg_ceil_log2_64(filter_size);
+	set->shape.filter_bits = filter_bits_for(windows);
 	set->image_size = edges_size + ((size_t) 1 << set->shape.filter_bits);
 	set->image = repalloc_huge(builder.edges, set->image_size);
 	memset((uint8 *) set->image + edges_size, 0, set->image_size - edges_size);
