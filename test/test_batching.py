@@ -11,7 +11,7 @@ NODE = Node("GpuContains", "gpuxml.enable_batching")
 FOUND = "gpu_contains('{ab,ff0,é1}', body)"
 BY_STRPOS = "(strpos(body, 'ab') + strpos(body, 'ff0') + strpos(body, 'é1') > 0)"
 
-# Texts are short, compressed, out of line, empty and NULL; some rows are much wider than their text.
+# Texts are short, compressed, out of line, empty and NULL; some rows are mostly not text.
 SCHEMA = """
     CREATE SCHEMA batching;
     SET search_path = batching, public;
@@ -21,8 +21,9 @@ SCHEMA = """
                CASE WHEN i % 97 = 0 THEN NULL
                     WHEN i % 101 = 0 THEN ''
                     WHEN i % 500 = 1 THEN repeat('xy', 4000) || md5(i::text)
-                    WHEN i % 1000 = 2 THEN (SELECT string_agg(translate(md5((i + j)::text), 'af', 'zy'), '')
-                                            FROM generate_series(1, 800) j) || md5(i::text)
+                    WHEN i % 1000 = 2 THEN
+                        (SELECT string_agg(translate(md5((i + j)::text), 'af', 'zy'), '')
+                         FROM generate_series(1, 800) j) || md5(i::text)
                     ELSE repeat('é', i % 3) || md5(i::text) END,
                i % 5, CASE WHEN i % 7 = 0 THEN repeat(md5((-i)::text), 9) END
         FROM generate_series(1, 6000) i;
@@ -70,8 +71,10 @@ def test_against_strpos(db, batch_size):
     for condition, reference in [
         (FOUND, BY_STRPOS),
         (f"NOT {FOUND}", f"NOT {BY_STRPOS}"),
-        ("gpu_contains('{AB,c}', body, '{\"match\": \"all\", \"ignore_case\": true}')",
-         "body LIKE '%ab%' AND body LIKE '%c%'"),
+        (
+            'gpu_contains(\'{AB,c}\', body, \'{"match": "all", "ignore_case": true}\')',
+            "body LIKE '%ab%' AND body LIKE '%c%'",
+        ),
         ("gpu_contains('{ab}', '<a href=ab>' || body, '{\"html\": true}')", "body LIKE '%ab%'"),
     ]:
         query = "SELECT ctid, md5(docs::text) FROM docs WHERE "
@@ -130,7 +133,8 @@ def test_overlapped_batches_turn_and_stop(db):
                       WHERE gpu_contains(ARRAY(SELECT word FROM words WHERE list = n), body))
            FROM generate_series(0, 3) n""",
         """SELECT n, found.* FROM generate_series(0, 3) n, LATERAL (
-               SELECT id FROM docs WHERE gpu_contains(ARRAY[nullif(n, 2) || 'a'], body) AND kind <> n
+               SELECT id FROM docs
+               WHERE gpu_contains(ARRAY[nullif(n, 2) || 'a'], body) AND kind <> n
                ORDER BY body LIMIT 5) found""",
     ],
 )
@@ -156,7 +160,8 @@ def test_steps_aside(host, query):
 def test_rescans_of_a_nested_loop(host):
     host.execute("SET enable_material = off; SET enable_hashjoin = off; SET enable_mergejoin = off")
     NODE.check(host, f"SELECT word, id FROM words LEFT JOIN docs ON list = kind AND {FOUND}")
-    NODE.check(host, f"SELECT * FROM words WHERE EXISTS (SELECT FROM docs WHERE kind > list AND {FOUND} OFFSET 300)")
+    many = f"SELECT FROM docs WHERE kind > list AND {FOUND} OFFSET 300"
+    NODE.check(host, f"SELECT * FROM words WHERE EXISTS ({many})")
 
 
 def test_parameters(host):
@@ -165,9 +170,9 @@ def test_parameters(host):
                     FROM docs WHERE gpu_contains($1, body, $2)""")
     assert "GpuContains" in plan_of(host, "EXECUTE q('{}', '{}')")
     for word in ["ab", "0", "ff"]:
-        assert host.execute(f"EXECUTE q('{{{word}}}', '{{}}')").fetchall() == host.execute(
-            f"SELECT count(*), count(*) FILTER (WHERE extra ~ '{word}') FROM docs WHERE body ~ '{word}'"
-        ).fetchall()
+        expected = host.execute(f"""SELECT count(*), count(*) FILTER (WHERE extra ~ '{word}')
+                                    FROM docs WHERE body ~ '{word}' """).fetchall()
+        assert host.execute(f"EXECUTE q('{{{word}}}', '{{}}')").fetchall() == expected
 
 
 def test_correlated_keywords_are_not_taken_for_fixed(host):
@@ -194,7 +199,8 @@ def test_where_current_of(host):
             assert "GpuContains" in plan_of(host, declaration)
             host.execute(declaration)
             last = host.execute("FETCH 40 c").fetchall()[-1]
-            assert host.execute("DELETE FROM docs WHERE CURRENT OF c RETURNING id").fetchall() == [last]
+            deleted = host.execute("DELETE FROM docs WHERE CURRENT OF c RETURNING id")
+            assert deleted.fetchall() == [last]
 
 
 def test_row_security_and_barrier_views(host):
@@ -205,7 +211,8 @@ def test_row_security_and_barrier_views(host):
                 AS 'BEGIN RETURN kind = 1; END';
             ALTER TABLE docs ENABLE ROW LEVEL SECURITY;
             CREATE POLICY own ON docs USING (is_visible(kind));
-            CREATE VIEW barrier WITH (security_barrier) AS SELECT * FROM docs WHERE is_visible(kind);
+            CREATE VIEW barrier WITH (security_barrier) AS
+                SELECT * FROM docs WHERE is_visible(kind);
             CREATE VIEW batched WITH (security_barrier) AS
                 SELECT * FROM docs WHERE gpu_contains('{1}', kind::text);
             GRANT SELECT ON barrier, batched TO batching_reader;
@@ -213,7 +220,9 @@ def test_row_security_and_barrier_views(host):
         expected = host.execute("SELECT id FROM docs WHERE body ~ 'ab'").fetchall()
         assert NODE.check(host, query.format("barrier"), used=False) == expected
         assert NODE.check(host, query.format("batched")) == expected
-        host.execute("RESET ROLE; ALTER FUNCTION is_visible COST 100; SET LOCAL ROLE batching_reader")
+        host.execute(
+            "RESET ROLE; ALTER FUNCTION is_visible COST 100; SET LOCAL ROLE batching_reader"
+        )
         assert NODE.check(host, query.format("docs")) == expected
 
 
@@ -253,11 +262,14 @@ def test_parallel_plans(db):
 )
 def test_concurrent_updates(host, query):
     change = """UPDATE batching.locked
-                SET body = CASE id % 3 WHEN 0 THEN 'gone' ELSE 'ab ' || id END, kind = kind + id % 2 * 5
+                SET body = CASE id % 3 WHEN 0 THEN 'gone' ELSE 'ab ' || id END,
+                    kind = kind + id % 2 * 5
                 WHERE id < 600"""
 
     def race():
-        host.execute("DROP TABLE IF EXISTS locked; CREATE TABLE locked AS TABLE docs; ANALYZE locked")
+        host.execute(
+            "DROP TABLE IF EXISTS locked; CREATE TABLE locked AS TABLE docs; ANALYZE locked"
+        )
         return sorted(after_concurrent(host, change, query.format(FOUND)))
 
     rows = NODE.both_ways(host, race)
@@ -271,7 +283,8 @@ def test_runs_on_shards(host, new_database):
     with connect(dbname=shard) as remote:
         remote.execute("""
             CREATE EXTENSION gpuxml;
-            CREATE TABLE docs AS SELECT i AS id, md5(i::text) AS body FROM generate_series(1, 30000) i;
+            CREATE TABLE docs AS
+                SELECT i AS id, md5(i::text) AS body FROM generate_series(1, 30000) i;
             ANALYZE docs""")
         expected = remote.execute("SELECT id FROM docs WHERE body ~ 'ab|ff0'").fetchall()
     with host.transaction(force_rollback=True):

@@ -42,7 +42,10 @@ def check(db, keywords, docs, **options):
     """Holds every function against the reference."""
     texts = [doc and visible_text(doc) for doc in docs] if options.get("html") else docs
     found = [
-        [None if None in (keyword, text) else positions(keyword, text, options) for keyword in keywords]
+        [
+            None if None in (keyword, text) else positions(keyword, text, options)
+            for keyword in keywords
+        ]
         for text in texts
     ]
     matrix = [[None if cell is None else bool(cell) for cell in row] for row in found]
@@ -153,8 +156,11 @@ def test_many_keywords(db, ignore_case):
     }
     found = db.execute(
         "SELECT doc_no, keyword_no FROM gpu_keyword_hits(string_to_array(%s, ' '), %s::text[], %s)",
-        [" ".join(keywords), [doc.upper() if ignore_case else doc for doc in docs],
-         json.dumps({"ignore_case": ignore_case})],
+        [
+            " ".join(keywords),
+            [doc.upper() if ignore_case else doc for doc in docs],
+            json.dumps({"ignore_case": ignore_case}),
+        ],
     )
     assert found.fetchall() == sorted(expected)
 

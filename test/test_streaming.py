@@ -43,7 +43,9 @@ def notices_of(db):
 
 
 def test_writes_no_temporary_file(db, tsv_file):
-    with_source(db).execute("SET temp_file_limit = 0; CREATE TEMP TABLE target (id int PRIMARY KEY)")
+    with_source(db).execute(
+        "SET temp_file_limit = 0; CREATE TEMP TABLE target (id int PRIMARY KEY)"
+    )
     total = f"SELECT count(*), sum(id), count(total) FROM {rows_of(tsv_file)}"
     assert db.execute(total).fetchone() == (ROWS, ROWS * (ROWS + 1) // 2, ROWS - ROWS // 9)
     insert = f"INSERT INTO target SELECT id / 2 FROM {rows_of(tsv_file)} ON CONFLICT DO NOTHING"
@@ -60,7 +62,9 @@ def test_writes_no_temporary_file(db, tsv_file):
 
 
 def test_limit_reads_only_the_start(db, tsv_file):
-    plan = plan_of(with_source(db), f"SELECT * FROM {rows_of(tsv_file)} LIMIT 10", options="ANALYZE")
+    plan = plan_of(
+        with_source(db), f"SELECT * FROM {rows_of(tsv_file)} LIMIT 10", options="ANALYZE"
+    )
     [(device, size)] = db.execute("SELECT device, bytes FROM gpuxml_last_run()")
     assert f"Device: {device}\n" in plan
     assert "Batches: 1\n" in plan
@@ -81,17 +85,24 @@ ORDINAL = f"ROWS FROM (gpu_tsv_rows((TABLE source)) AS {COLUMNS}) WITH ORDINALIT
         f"SELECT * FROM (SELECT t::text FROM {rows_of()} UNION ALL SELECT 'x') u",
         f"SELECT * FROM {ORDINAL} WHERE id % 7 = 0 ORDER BY ordinality",
         f"SELECT b, n FROM {ORDINAL}(a, b, c, n)",
-        f"SELECT n, t.*, one FROM generate_series(-1, 2) n LEFT JOIN (SELECT *, 1 AS one FROM {rows_of()}) t ON id = n",
+        f"""SELECT n, t.*, one FROM generate_series(-1, 2) n
+            LEFT JOIN (SELECT *, 1 AS one FROM {rows_of()}) t ON id = n""",
         f"SELECT count(*) FROM {rows_of('NULL::text')}",
         "SELECT * FROM gpu_csv_rows(ARRAY['1,a', NULL, '2,b']) AS t(id int, name text)",
-        f"SELECT * FROM generate_series(1, 5) n WHERE n * 700 IN (SELECT id FROM {rows_of()}) OR n = 9",
+        f"""SELECT * FROM generate_series(1, 5) n
+            WHERE n * 700 IN (SELECT id FROM {rows_of()}) OR n = 9""",
         # Rescans with new arguments, whole and cut short.
-        f"SELECT n, t.* FROM generate_series(1, 300) n, {rows_of('nullif(n, 7) || chr(9) || n || chr(9)')} WHERE id > n / 2",
-        f"SELECT n, (SELECT id FROM {rows_of('n || (TABLE source)')} OFFSET n * 99 % 198 LIMIT 1) FROM generate_series(1, 5) n",
-        f"SELECT n, (SELECT min(id) FROM {rows_of('(SELECT n || tsv FROM source)')}) FROM generate_series(1, 3) n",
+        f"""SELECT n, t.* FROM generate_series(1, 300) n,
+            {rows_of("nullif(n, 7) || chr(9) || n || chr(9)")} WHERE id > n / 2""",
+        f"""SELECT n, (SELECT id FROM {rows_of("n || (TABLE source)")}
+            OFFSET n * 99 % 198 LIMIT 1) FROM generate_series(1, 5) n""",
+        f"""SELECT n, (SELECT min(id) FROM {rows_of("(SELECT n || tsv FROM source)")})
+            FROM generate_series(1, 3) n""",
         # Rescans with the same arguments: within what was kept, past it, and to the end.
-        f"SELECT n, (SELECT ordinality FROM {ORDINAL} WHERE id = n LIMIT 1) FROM unnest('{{5,2,90,2000,3,4000,2999}}'::int[]) n",
-        f"""WITH RECURSIVE r(n) AS (SELECT 1 UNION ALL SELECT id FROM r, {rows_of()} WHERE id = n * 3)
+        f"""SELECT n, (SELECT ordinality FROM {ORDINAL} WHERE id = n LIMIT 1)
+            FROM unnest('{{5,2,90,2000,3,4000,2999}}'::int[]) n""",
+        f"""WITH RECURSIVE r(n) AS
+                (SELECT 1 UNION ALL SELECT id FROM r, {rows_of()} WHERE id = n * 3)
             TABLE r""",
     ],
 )
@@ -103,8 +114,10 @@ def test_same_rows(host, query):
     "query",
     [
         f"SELECT t FROM {ORDINAL}",
-        f"SELECT to_json(t)::text FROM ROWS FROM (gpu_tsv_rows((TABLE source)) AS {COLUMNS}) t(a, b)",
-        f"SELECT * FROM ROWS FROM (gpu_tsv_rows((TABLE source)) AS {COLUMNS}, generate_series(1, 3))",
+        f"""SELECT to_json(t)::text
+            FROM ROWS FROM (gpu_tsv_rows((TABLE source)) AS {COLUMNS}) t(a, b)""",
+        f"""SELECT *
+            FROM ROWS FROM (gpu_tsv_rows((TABLE source)) AS {COLUMNS}, generate_series(1, 3))""",
         f"SELECT id FROM source, {rows_of()} FOR UPDATE OF source",
     ],
 )
@@ -113,7 +126,7 @@ def test_steps_aside(host, query):
 
 
 def test_xml(db):
-    xml = "'<r>' || (SELECT string_agg(format('<a id=\"%s\"/>', i), '') FROM generate_series(1, 900) i) || '</r>'"
+    xml = "'<r>" + "".join(f'<a id="{i}"/>' for i in range(1, 901)) + "</r>'"
     query = f"SELECT * FROM gpu_xml_rows({xml}, '/r/a') AS t(id int)"
     assert NODE.check(with_source(db), query) == [(i,) for i in range(1, 901)]
 
@@ -164,7 +177,8 @@ def test_concurrent_updates(host, query, used):
 def test_in_parallel_workers(host):
     with host.transaction(force_rollback=True):
         host.execute("""
-            CREATE TABLE small_docs AS SELECT i || E'\\tx\\t1' AS doc FROM generate_series(1, 500) i;
+            CREATE TABLE small_docs AS
+                SELECT i || E'\\tx\\t1' AS doc FROM generate_series(1, 500) i;
             SET parallel_setup_cost = 0; SET min_parallel_table_scan_size = 0;
             SET parallel_leader_participation = off; SET parallel_tuple_cost = 0""")
         query = f"SELECT sum(id) FROM small_docs, LATERAL (SELECT * FROM {rows_of('doc')}) t"

@@ -41,7 +41,11 @@ def fold_runs(database: Path) -> list[list[int]]:
         if runs:
             first, last, step, to = runs[-1]
             gap = member - last
-            if target[member] - member == to - first and gap <= 2 and (first == last or gap == step):
+            if (
+                target[member] - member == to - first
+                and gap <= 2
+                and (first == last or gap == step)
+            ):
                 runs[-1] = [first, member, gap, to]
                 continue
         runs.append([member, member, 1, target[member]])

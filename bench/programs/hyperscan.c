@@ -4,7 +4,6 @@
  * Scans texts that are already in memory, on one thread, for all the keywords in each or only for
  * the first. Prints the seconds of the scan alone, and the number of texts that have a keyword.
  */
-#define _GNU_SOURCE
 #include <hs/hs.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -36,7 +35,7 @@ require(bool condition, const char *what)
 	exit(EXIT_FAILURE);
 }
 
-/* The last field of each line. */
+/* Each line, less its first field if it has two. */
 static Lines
 read_lines(const char *path)
 {
@@ -53,7 +52,7 @@ read_lines(const char *path)
 	for (char *at = lines.bytes, *end; (end = memchr(at, '\n', lines.bytes + size - at)) != NULL;
 		 at = end + 1)
 	{
-		const char *tab = memrchr(at, '\t', end - at);
+		const char *tab = memchr(at, '\t', end - at);
 		const char *start = tab != NULL ? tab + 1 : at;
 
 		lines.starts[lines.count] = start;

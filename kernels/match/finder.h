@@ -95,7 +95,8 @@ filter_positions(GLOBAL const u8 *filter, u32 filter_bits, GLOBAL const u8 *p, u
 
 		UNROLL
 		for (u32 j = 8; j < 64; j += 8)
-			entries |= (u64) filter[filter_slot(low >> j | high << (64 - j), window, filter_bits)] << j;
+			entries |= (u64) filter[filter_slot(low >> j | high << (64 - j), window, filter_bits)]
+					   << j;
 		passed |= entries_passed(entries, load64(p + i + window) | case_bits) << i;
 	}
 #else
