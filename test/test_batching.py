@@ -157,6 +157,11 @@ def test_steps_aside(host, query):
     NODE.check(host, query, used=False)
 
 
+def test_compiled_expressions(host):
+    host.execute("SET jit = on; SET jit_above_cost = 0")
+    NODE.check(host, f"SELECT id + 1, late FROM docs WHERE kind < 3 AND {FOUND}")
+
+
 def test_rescans_of_a_nested_loop(host):
     host.execute("SET enable_material = off; SET enable_hashjoin = off; SET enable_mergejoin = off")
     NODE.check(host, f"SELECT word, id FROM words LEFT JOIN docs ON list = kind AND {FOUND}")

@@ -131,6 +131,12 @@ def test_xml(db):
     assert NODE.check(with_source(db), query) == [(i,) for i in range(1, 901)]
 
 
+def test_two_streams_at_once(db, tsv_file):
+    inner = "gpu_tsv_rows(repeat(name || E'\\n', id % 3)) AS u(copy text)"
+    query = f"SELECT id, copy FROM {rows_of(tsv_file)}, {inner} WHERE id % 100 = 1"
+    assert len(NODE.check(with_source(db), query)) == 30
+
+
 def test_a_rescan_neither_evaluates_nor_reports_again(host):
     host.execute("CREATE TEMP SEQUENCE calls; SET enable_material = off")
     notices = notices_of(host)
