@@ -302,7 +302,7 @@ Fault *
 dtd_undefined_entity(Text name)
 {
 	return fault_create(ERRCODE_INVALID_XML_DOCUMENT,
-						psprintf("entity %s is not defined", text_for_message(name)));
+						psprintf("entity \"%s\" is not defined", text_for_message(name)));
 }
 
 static Fault *

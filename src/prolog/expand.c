@@ -22,7 +22,7 @@ expander_fail(Expander *self, const DtdEntity *entity, const char *problem)
 	if (self->fault == NULL)
 		self->fault = fault_create(
 			ERRCODE_INVALID_XML_DOCUMENT,
-			entity != NULL ? psprintf("entity %s %s", text_for_message(entity->name), problem)
+			entity != NULL ? psprintf("entity \"%s\" %s", text_for_message(entity->name), problem)
 						   : psprintf("an attribute value %s", problem));
 }
 

@@ -78,7 +78,11 @@ fault_create(int sqlstate, const char *message)
 {
 	Fault *fault = palloc(sizeof(Fault));
 
-	*fault = (Fault){.sqlstate = sqlstate, .message = message};
+	*fault = (Fault){
+		.sqlstate = sqlstate,
+		.message = message,
+		.of_system = sqlstate == ERRCODE_PROGRAM_LIMIT_EXCEEDED,
+	};
 	return fault;
 }
 

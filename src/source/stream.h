@@ -15,7 +15,7 @@ typedef struct Fault
 	int sqlstate;
 	const char *message;
 	const char *hint; /* or NULL */
-	bool of_system;   /* says nothing about the data, as when a file cannot be opened */
+	bool of_system;   /* says nothing about the data, as with a limit or an unreadable file */
 } Fault;
 
 typedef struct Stream Stream;
