@@ -2,7 +2,6 @@
 
 import json
 import random
-import unicodedata
 from functools import cache
 from itertools import groupby, product
 
@@ -10,32 +9,25 @@ import psycopg
 import pytest
 from conftest import SEED, connect
 from html_reference import outside_templates, random_html, tokens
+from test_keywords import fold, is_word
 
 # Case folding changes the length in bytes of some of these, and joins three of others.
 ALPHABETS = ["a", "ab", "aAb ", "abc _1.", "kK\u212asS\u017f ", "éÉσΣς😀 \u0301", "<&;>amplt/ "]
 FLAGS = list(product([False, True], repeat=2))
 
 
-def is_word(character):
-    return character == "_" or unicodedata.category(character)[0] in "LMN"
-
-
-def fold(text):
-    return "".join(c.casefold() if len(c.casefold()) == 1 else c for c in text)
-
-
 def replace(text, search, replacement, ignore_case=False, whole_word=False):
-    folded = fold(text) if ignore_case else text
+    folded = "".join(map(fold, text)) if ignore_case else text
     table = {}
     for keyword, value in zip(search, replacement, strict=True):
         if keyword:
-            table.setdefault(fold(keyword) if ignore_case else keyword, value)
+            table.setdefault("".join(map(fold, keyword)) if ignore_case else keyword, value)
     lengths = sorted({len(keyword) for keyword in table}, reverse=True)
     out, at = [], 0
     while at < len(text):
         for end in (at + length for length in lengths if at + length <= len(text)):
             neighbours = text[max(at - 1, 0) : at] + text[end : end + 1]
-            if folded[at:end] in table and not (whole_word and any(map(is_word, neighbours))):
+            if folded[at:end] in table and not (whole_word and is_word(neighbours)):
                 out.append(table[folded[at:end]])
                 at = end
                 break
@@ -97,6 +89,14 @@ def merged(parts):
     return [(is_text, "".join(text for _, text in group)) for is_text, group in groups]
 
 
+def replace_in_html(html, search, replacement, **options):
+    """The runs() to expect of the result."""
+    return merged(
+        (is_text, replace(text, search, replacement, **options) if is_text else text)
+        for is_text, text in runs(html)
+    )
+
+
 @cache
 def html_cases():
     rng = random.Random(SEED)
@@ -109,13 +109,7 @@ def html_cases():
         options = {"ignore_case": ignore_case, "whole_word": whole_word}
         documents = [random_html(rng, rng.randrange(size)) for size in [30] * 40 + [600]]
         documents += ["<title></titlx></title>", "&lx;&#6x&notx&notix&#xx<xp>", "<1p><-0p>&l-xt;"]
-        expected = [
-            merged(
-                (is_text, replace(text, search, replacement, **options) if is_text else text)
-                for is_text, text in runs(document)
-            )
-            for document in documents
-        ]
+        expected = [replace_in_html(text, search, replacement, **options) for text in documents]
         cases.append((documents, search, replacement, options, expected))
     return cases
 

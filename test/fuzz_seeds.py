@@ -1,0 +1,97 @@
+"""The inputs that each target starts from, and the words that libFuzzer may insert."""
+
+import gzip
+import json
+import random
+import re
+
+from conftest import CORPUS, ROOT
+from html_reference import FRAGMENTS, random_html
+
+SEPARATOR = "\x1f"
+ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
+
+WORDS = {
+    "html": FRAGMENTS,
+    "replace": [*FRAGMENTS, SEPARATOR, "\u212a", "\u017f", "É", "ς", "\u0301"],
+    "values": [*"e.:+-TZ_{}", "e308", "e-324", "NaN", "Infinity", "24:00:00", ":60", "-02-29"],
+    "delimited": [*"\t,;|\"'\\#", "\r\n", "\\N", "\\.", "\\x41", "\\101", "sep=", "\ufeff", "NA"],
+    "compression": [SEPARATOR],
+}
+WORDS["copy"] = WORDS["delimited"]
+
+
+def literals(pattern):
+    """The string constants in some of the regression tests."""
+    found = set()
+    for path in ROOT.glob(f"sql/{pattern}.sql"):
+        script = re.sub(r"^ *--.*", "", path.read_text(encoding="utf-8"), flags=re.MULTILINE)
+        for match in re.finditer(r"\$\$(.*?)\$\$|(E?)'((?:[^']|'')*)'", script, re.DOTALL):
+            text = match[1] or (match[3] or "").replace("''", "'")
+            if match[2]:
+                text = re.sub(r"\\(.)", lambda m: ESCAPES.get(m[1], m[1]), text)
+            found.add(text)
+    return sorted(found)
+
+
+def small_cases(is_xml):
+    path = CORPUS / "small-cases.json"
+    cases = json.loads(path.read_text(encoding="utf-8")) if path.exists() else []
+    return [case for case in cases if (case["format"] == "xml") == is_xml and "input" in case]
+
+
+def as_saved(texts):
+    """The texts, and a few of them in other encodings and compressed."""
+    some = [text.encode() for text in texts[::10]]
+    packed = [gzip.compress(data, mtime=0) for data in some]
+    return [*texts, *packed, *(data.decode().encode("utf-16") for data in some)]
+
+
+def html(rng):
+    return [*literals("html"), *(random_html(rng, rng.randrange(40)) for _ in range(100))]
+
+
+def replace(rng):
+    documents = [*literals("replace"), *html(rng)[::4]]
+    return [SEPARATOR.join([text, *rng.sample([*text.split(), "a", "<"], 2)]) for text in documents]
+
+
+def values(rng):
+    return [
+        *["-32768", "2147483647", "9223372036854775807", "0.1e-3", "3.4028235e38", "99999.995"],
+        *["2.2250738585072011e-308", "9007199254740993", " true ", "off", "2024-02-29", "é€ x"],
+        *["2011-03-13 02:30:00.1234565", "1999-12-31T23:59:60Z", "2011-12-30 12:00+05:30"],
+        "a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11",
+    ] * 20
+
+
+def copy(rng):
+    rows = ["a\tb\n\\N\tc\\t\\x41\\101\n", 'a,"b""\n"\r\n,""\r\n', "NA;'a\\'b'\n'NA';c"] * 6
+    return [*rows, *literals("delimited*"), *(case["input"] for case in small_cases(False))]
+
+
+def delimited(rng):
+    return as_saved([*copy(rng), *["a,b,c\n1,2.5,x\n", "c\tb\ta\nx\t1\ty\n"] * 20])
+
+
+def compression(rng):
+    pages = [path.read_text(encoding="utf-8") for path in sorted(ROOT.glob("docs/*.md"))]
+    cuts = [(rng.choice(pages), rng.choice([10, 300, 2500])) for _ in range(30)]
+    return [SEPARATOR.join([page[:n], page[n : n + n // 7], page[-50:]]) for page, n in cuts]
+
+
+MAKERS = [html, replace, values, delimited, copy, compression]
+
+
+def inputs(target, seed):
+    """Each is two bytes of knobs and a body; see common.sql."""
+    rng = random.Random(seed)
+    [maker] = [maker for maker in MAKERS if maker.__name__ == target]
+    return [
+        rng.randbytes(2) + (body.encode() if isinstance(body, str) else body) for body in maker(rng)
+    ]
+
+
+def dictionary(target):
+    spelled = ("".join(f"\\x{byte:02x}" for byte in word.encode()) for word in WORDS[target])
+    return "".join(f'"{word}"\n' for word in spelled if len(word) <= 4 * 64)
