@@ -193,6 +193,52 @@ def test_noise_reads_the_same_anywhere(db, device, kind, options):
             assert outcome(db, *call, batch) == expected, (call, batch)
 
 
+@pytest.mark.parametrize(
+    ("kind", "options"),
+    [
+        ("csv", {"delimiter": ",", "trim": True}),
+        ("csv", {"delimiter": ",", "escape": "\\", "comment": "#"}),
+        ("tsv", {"format": "copy", "comment": "#"}),
+    ],
+)
+def test_noise_across_chunks(db, kind, options):
+    """Small windows on the host are one chunk each, so they guess no state."""
+    rng = random.Random(f"{SEED} {options}")
+    pieces = [piece for piece in NOISE if piece != b"\\."] + [b"y," * 400, b"\\" * 701]
+    data = b"".join(rng.choices(pieces, k=20000)) + b'x"x\n'
+    call = (kind, data, texts(2), {**options, "on_error": "skip"})
+    rows = read(db, *call)
+    db.execute("SET gpuxml.device = host")
+    assert len(rows) > 500
+    assert rows == read(db, *call, 1000)
+
+
+def test_escapes_as_copy_reads_them(db):
+    rng = random.Random(SEED)
+    pieces = [
+        "\\\\",
+        "\\\t",
+        "\\\n",
+        "\\N",
+        "\\n",
+        "\\v",
+        "\\x",
+        "\\x4",
+        "\\1",
+        "\\8",
+        "\\é",
+        "1",
+        "g",
+    ]
+    fields = ["".join(rng.choices(pieces, k=rng.randrange(5))) for _ in range(2000)]
+    data = "".join(f"{a}\t{b}\n" for a, b in zip(fields[::2], fields[1::2], strict=True))
+    db.execute("CREATE TEMP TABLE t (a text, b text)")
+    with db.cursor().copy("COPY t FROM STDIN") as copy:
+        copy.write(data)
+    expected = [list(row) for row in db.execute("TABLE t")]
+    assert read(db, "tsv", data, texts(2), {"format": "copy"}) == expected
+
+
 def test_noise_that_python_accepts(db):
     """Quotes in the middle of a field are data, as in a spreadsheet."""
     rng = random.Random(SEED)

@@ -34,6 +34,10 @@ TEMPLATES = {
     "xml_check": "SELECT * FROM gpu_xml_check($xml)",
     "xml_load": "SELECT rows_loaded FROM gpu_xml_load('loaded', $xml, '/a/r')",
     "csv_rows": f"SELECT * FROM gpu_csv_rows($csv) t({COLUMNS})",
+    "csv_parts": r"SELECT * FROM gpu_csv_rows(ARRAY[$csv, E'#\"\r\r1;2;;; \"\"\r3', $csv], "
+    f"""'{{"comment": "#", "on_error": "skip"}}') t({COLUMNS})""",
+    "tsv_escaped": r"SELECT * FROM gpu_tsv_rows(replace($tsv, 'w', '\x41') || E'\n\\.\nrest', "
+    f"""'{{"format": "copy"}}') t({COLUMNS})""",
     "tsv_load": "SELECT rows_loaded FROM gpu_tsv_load('loaded', $tsv)",
     "matrix": "SELECT gpu_contains_matrix('{cat,ab,00}', $texts)",
     "hits": "SELECT * FROM gpu_keyword_hits('{cat,ab,00,\"\"}', $texts)",
