@@ -72,7 +72,9 @@ def new_database():
 
         def create(encoding="UTF8"):
             names.append(f"test_{uuid.uuid4().hex}")
-            connection.execute(f"CREATE DATABASE {names[-1]} ENCODING {encoding} TEMPLATE template0")
+            connection.execute(
+                f"CREATE DATABASE {names[-1]} ENCODING {encoding} TEMPLATE template0"
+            )
             return names[-1]
 
         yield create

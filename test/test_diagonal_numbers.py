@@ -11,7 +11,9 @@ from conftest import ROOT, SEED, sql_blocks
 from diagonal_reference import schedules, thomas
 
 # SQL for a random element. Subtracting infinities makes a NaN with its sign bit set.
-SPECIAL = "'{NaN,Infinity,-Infinity,0,-0,1e-40,NULL}'::float8[] || ('Infinity'::float8 - 'Infinity')"
+SPECIAL = (
+    "'{NaN,Infinity,-Infinity,0,-0,1e-40,NULL}'::float8[] || ('Infinity'::float8 - 'Infinity')"
+)
 FLOAT = f"""CASE WHEN random() < 0.1 THEN ({SPECIAL})[1 + i % 8]
             ELSE (random() - 0.5) * 10 ^ (random() * 40 - 20) END"""
 INTEGER = """CASE WHEN random() < 0.1 THEN (ARRAY[NULL, -2::numeric ^ {0}, 2::numeric ^ {0} - 1, 7])[1 + i % 4]
