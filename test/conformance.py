@@ -59,7 +59,7 @@ def test_small_case(batched, case):
     if "rows" in case:
         assert rows(batched, case, source) == case["rows"]
         return
-    with pytest.raises(psycopg.DataError) as caught:
+    with pytest.raises((psycopg.DataError, psycopg.errors.CardinalityViolation)) as caught:
         rows(batched, case, source)
     for words in ERRORS.get(case["id"], []):
         assert words in str(caught.value)

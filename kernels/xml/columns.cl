@@ -25,7 +25,7 @@ finder_begin(Finder *f, const Tree *t, GLOBAL const XmlColumn *column, u32 row)
 
 	if (column->source == FROM_NAME)
 		for (u32 item = next_member(t, row, row); item != NONE; item = next_member(t, row, item))
-			best = weigh_match(t, best, item, name_fit(t, t->steps[column->step].local, item));
+			best = weigh_match(t, best, item, name_fit(t, t->steps[column->step].local_name, item));
 	f->best = best;
 	finder_rewind(f, column, row);
 }

@@ -101,7 +101,7 @@ next_value(const Tree *t, GLOBAL const XmlOperand *operand, const Results *resul
 		{
 			Name name = name_of(t, item);
 
-			v->current = cursor_over(t->text, kind == OPERAND_NAME ? name.begin : name.local,
+			v->current = cursor_over(t->text, kind == OPERAND_NAME ? name.begin : name.local_begin,
 									 name.end, READ_PLAIN);
 		}
 	}

@@ -26,7 +26,7 @@ xml_mark(u32 node, TREE_PARAMETERS, XmlTask task)
 
 	if (step->target == TARGET_ELEMENT &&
 		(nodes[node].depth < step->depth_low || nodes[node].depth > step->depth_high ||
-		 (step->local.length > 0 && nodes[node].key != step->key)))
+		 (step->local_name.length > 0 && nodes[node].key != step->key)))
 		return;
 
 	Tree t = TREE_FROM_PARAMETERS;

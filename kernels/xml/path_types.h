@@ -52,7 +52,7 @@ typedef struct XmlStep
 	u32 axis;
 	u32 target;
 	u32 naming;
-	XmlString local;
+	XmlString local_name;
 	XmlString space;
 	u32 key;
 	u32 mark;      /* the plane that its predicates fill, or NONE */

@@ -28,7 +28,7 @@ xml_select(u32 number, TREE_PARAMETERS, OUTPUT_PARAMETERS, GLOBAL RowSpan *spans
 		for (u32 i = table->buckets[key]; i != BUCKET_END; i = columns[i].next)
 		{
 			GLOBAL const XmlStep *step = &t.steps[columns[i].step];
-			u32 fit = columns[i].source == FROM_NAME ? name_fit(&t, step->local, item)
+			u32 fit = columns[i].source == FROM_NAME ? name_fit(&t, step->local_name, item)
 					  : passes(&t, step, item)       ? FIT_EXACT
 													 : 0;
 

@@ -47,7 +47,7 @@ may_match(GLOBAL const XmlStep *last, GLOBAL const XmlNode *node)
 	if (last->target == TARGET_ATTRIBUTE)
 		return node->attribute_count > 0;
 	return node->depth >= last->depth_low && node->depth <= last->depth_high &&
-		   (last->local.length == 0 || last->key == node->key);
+		   (last->local_name.length == 0 || last->key == node->key);
 }
 
 /*

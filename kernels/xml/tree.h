@@ -189,7 +189,7 @@ tally_of(GLOBAL XmlStatus *status, u32 number)
 typedef struct Name
 {
 	u32 begin;
-	u32 local; /* `begin` if there is no prefix */
+	u32 local_begin; /* `begin` if there is no prefix */
 	u32 end;
 } Name;
 
@@ -212,9 +212,9 @@ name_of(const Tree *t, u32 item)
 		name.end = name.begin + attribute_of(t, item)->name_length;
 		flags = attribute_of(t, item)->flags;
 	}
-	name.local = name.begin;
+	name.local_begin = name.begin;
 	if (flags & NODE_PREFIXED)
-		while (t->text[name.local++] != ':')
+		while (t->text[name.local_begin++] != ':')
 			;
 	return name;
 }
@@ -222,7 +222,7 @@ name_of(const Tree *t, u32 item)
 INLINE u32
 prefix_length(Name name)
 {
-	return name.local == name.begin ? 0 : name.local - name.begin - 1;
+	return name.local_begin == name.begin ? 0 : name.local_begin - name.begin - 1;
 }
 
 INLINE bool
@@ -287,7 +287,7 @@ declaration_of(const Tree *t, u32 element, u32 prefix, u32 length)
 INLINE u32
 namespace_of(const Tree *t, u32 item, Name name)
 {
-	if (name.local == name.begin && !is_node(t, item))
+	if (name.local_begin == name.begin && !is_node(t, item))
 		return NONE;
 	return declaration_of(t, node_of(t, item), name.begin, prefix_length(name));
 }
@@ -314,12 +314,12 @@ has_name(const Tree *t, GLOBAL const XmlStep *step, u32 item)
 {
 	Name name = name_of(t, item);
 
-	if (step->local.length > 0 && !spells(t, name.local, name.end, step->local))
+	if (step->local_name.length > 0 && !spells(t, name.local_begin, name.end, step->local_name))
 		return false;
 	if (step->naming == NAMING_PREFIX)
 		return spells(t, name.begin, name.begin + prefix_length(name), step->space);
-	if (step->naming == NAMING_UNPREFIXED && (name.local == name.begin || !is_node(t, item)))
-		return name.local == name.begin;
+	if (step->naming == NAMING_UNPREFIXED && (name.local_begin == name.begin || !is_node(t, item)))
+		return name.local_begin == name.begin;
 	return in_namespace(t, step, item, name);
 }
 
@@ -346,7 +346,7 @@ passes(const Tree *t, GLOBAL const XmlStep *step, u32 item)
 		target = TARGET_ATTRIBUTE;
 		key = attribute_of(t, item)->key;
 	}
-	if ((step->local.length > 0 && key != step->key) ||
+	if ((step->local_name.length > 0 && key != step->key) ||
 		(step->target != TARGET_ANY && step->target != target))
 		return false;
 

@@ -142,8 +142,8 @@ has_nil(const Tree *t, u32 element)
 	{
 		Name name = name_of(t, item);
 
-		if (name.local == name.begin || name.end - name.local != 3 ||
-			!looking_at(t->text, name.local, "nil"))
+		if (name.local_begin == name.begin || name.end - name.local_begin != 3 ||
+			!looking_at(t->text, name.local_begin, "nil"))
 			continue;
 
 		u32 declaration = namespace_of(t, item, name);

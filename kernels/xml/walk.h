@@ -187,7 +187,7 @@ search_nodes(const Tree *t, GLOBAL const XmlBranch *branch, u32 anchor, u32 node
 			GLOBAL const XmlStep *step =
 				&t->steps[branch->down + n->depth - depth_of(t, anchor) - 1];
 
-			enters = step->local.length == 0 || step->key == n->key;
+			enters = step->local_name.length == 0 || step->key == n->key;
 		}
 		node = enters ? node + 1 : n->end;
 	}

@@ -103,7 +103,7 @@ compile_test(Compiler *c, const PathStep *source, XmlStep *step)
 	if (source->local != NULL)
 	{
 		step->naming = NAMING_UNPREFIXED;
-		step->local = compile_string(c, source->local);
+		step->local_name = compile_string(c, source->local);
 		step->key = key_of_name(source->local);
 	}
 	if (source->prefix != NULL)

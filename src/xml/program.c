@@ -112,7 +112,7 @@ compile_position(Compiler *c, XmlPath path, XmlPath row_path)
 	Scope scope = scope_after(c, path, false);
 	XmlStep step = step_for(AXIS_CHILD, TARGET_ELEMENT, scope.low, scope.high);
 
-	if (named == NONE || ITEM_OF(c->steps, XmlStep, named).local.length == 0 ||
+	if (named == NONE || ITEM_OF(c->steps, XmlStep, named).local_name.length == 0 ||
 		ITEM_OF(c->steps, XmlStep, named).target != TARGET_ELEMENT)
 		return add_task(c, (XmlTask){.kind = TASK_POSITION, .step = add_step(c, step)});
 	step = ITEM_OF(c->steps, XmlStep, named);
@@ -126,7 +126,7 @@ compile_by_name(Compiler *c, XmlColumn *column, const char *name)
 	XmlStep step = step_for(AXIS_CHILD, TARGET_ANY, 0, ANY_DEPTH);
 	const char *colon = strchr(name, ':');
 
-	step.local = compile_string(c, name);
+	step.local_name = compile_string(c, name);
 	step.key = key_of_name(colon != NULL && colon > name && colon[1] != '\0' ? colon + 1 : name);
 	column->source = FROM_NAME;
 	column->step = add_step(c, step);
@@ -170,7 +170,7 @@ compile_by_path(Compiler *c, XmlColumn *column, const char *path, const XmlRowSe
 		const XmlBranch *branch = &ITEM_OF(c->branches, XmlBranch, compiled.first);
 		bool is_one_step = compiled.count == 1 && branch->up_count == 0 &&
 						   branch->down_count == 1 && branch->fixed &&
-						   ITEM_OF(c->steps, XmlStep, branch->down).local.length > 0;
+						   ITEM_OF(c->steps, XmlStep, branch->down).local_name.length > 0;
 
 		column->source = is_one_step ? FROM_STEP : FROM_PATH;
 		column->step = branch->down;
