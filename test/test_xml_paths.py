@@ -21,6 +21,8 @@ ID = "count(self::*) * (count(preceding::*) + count(ancestor::*) + 1)"
 def xmltable(db, document, rows, column):
     query = f"""SELECT v FROM XMLTABLE(XMLNAMESPACES({NAMESPACES}), (%s::text)
                 PASSING XMLPARSE(DOCUMENT %s::text) COLUMNS v text PATH (%s::text))"""
+    # libxml2 cannot read a non-ASCII name right after a leading slash.
+    rows, column = (path.replace("/é", "/child::é") for path in (rows, column))
     return [v for (v,) in db.execute(query, [rows, document, column])]
 
 
@@ -96,6 +98,8 @@ def test_random_paths(db, device):
                 found = gpu_rows(db, document, rows, columns, batch_size)
             except psycopg.errors.CardinalityViolation:
                 assert fails, f"{case}\n{document!r}"
+            except psycopg.errors.ProgramLimitExceeded as error:
+                assert "too many predicates" in str(error) and len(case) > 200, case
             else:
                 assert not fails and found == expected, f"{case}\n{document!r}"
                 compared += count

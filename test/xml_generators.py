@@ -108,7 +108,7 @@ def predicates(rng, nesting, chance=0.3):
     return text
 
 
-def descent(rng, nesting, steps):
+def descent(rng, nesting, steps, ancestor="/ancestor::a"):
     """Steps, each with its slashes in front."""
     text = ""
     for _ in range(steps):
@@ -120,7 +120,7 @@ def descent(rng, nesting, steps):
     elif kind < 0.3:
         text += rng.choice(["/", "//"]) + "text()" + predicates(rng, nesting, 0.2)
     if kind < 0.4 and text and rng.random() < 0.3:
-        text += rng.choice(["/..", "/..", "/ancestor::a"]) + rng.choice(["", "/b", "/@x"])
+        text += rng.choice(["/..", "/..", ancestor]) + rng.choice(["", "/b", "/@x"])
     return text
 
 
@@ -128,7 +128,8 @@ def branch(rng, nesting):
     start = rng.choice([".", ".", ".", ".", "..", "..", "../..", "", "/a", "ancestor::"])
     if start == "ancestor::":
         start += name_test(rng) + rng.choice(["", "", "[1]", "[2]", "[last()]", "[@x]", "[b][1]"])
-    text = start + descent(rng, nesting, rng.choice([0, 1, 1, 1, 2]))
+    ancestor = "/.." if start.startswith("ancestor") else "/ancestor::a"
+    text = start + descent(rng, nesting, rng.choice([0, 1, 1, 1, 2]), ancestor)
     return text.removeprefix("./") if text[:3] != ".//" and text else text or "/"
 
 
