@@ -207,7 +207,7 @@ def test_databases_in_other_encodings(form, encoding, alphabet, host):
             db.execute("CREATE EXTENSION gpuxml")
             assert read(db, form, form.text(rows, "UTF-16"), "%s::text") == rows
             assert read(db, form, form.text(rows).encode("utf-16")) == rows
-            if form is Xml:
+            if form is Xml and encoding != "SQL_ASCII":  # whose jsonb takes no \u escapes
                 dtd = f"<!ENTITY e '{rows[0][1]}'>"
                 assert read(db, form, form.text([(0, "&e;")]), dtd=dtd) == rows[:1]
             if encoding != "SQL_ASCII":
@@ -268,7 +268,8 @@ def test_cancel_leaves_nothing_behind(db, compress, server_folder):
     db.execute("SET gpuxml.batch_size = 500000; SET work_mem = '1GB'")
     assert db.execute(query, [str(server_folder / "data")]).fetchone() == (100_000,)
     before = threads_and_files(db)
-    for delay in [0.05, 0.2]:
+    db.execute("SET statement_timeout = '20s'")
+    for delay in [0.01, 0.5]:  # while it lists the files, and while it reads them
         threading.Timer(delay, db.cancel).start()
         with pytest.raises(psycopg.errors.QueryCanceled):
             db.execute(query, [str(server_folder / "*.tsv")])

@@ -79,7 +79,7 @@ def test_round_trips(db, method):
 def test_sizes_are_near_those_of_copy_but_not_the_toasters(db, method):
     rng = random.Random(SEED)
     sizes = "SELECT sum(pg_column_size(body)), pg_table_size('{0}') FROM {0}"
-    for length, rows in [(8000, 100), (30000, 20), (2_000_000, 1)]:
+    for length, rows in [(8000, 1000), (30000, 100), (2_000_000, 1)]:
         fill(
             db, "body text", [(prose(rng, rng.randint(length // 2, length)),) for _ in range(rows)]
         )

@@ -8,6 +8,9 @@ from bench.contenders import Program, Sql
 from bench.data import File, literal
 from bench.framework import Bench, Goal, Rate, target
 
+# libxml2 refuses a larger document of long attributes or text: "Huge input lookup".
+XMLTABLE_MOST_BYTES = 10_000_000
+
 
 @dataclass(frozen=True)
 class Shape:
@@ -81,6 +84,8 @@ WIKI = Shape(
 
 def compare_load(bench: Bench, shape: Shape, goal: Goal) -> None:
     whole, part = data.file(bench, shape.kind), data.sample(bench, shape.kind)
+    while shape is not ORDERS and part.size > XMLTABLE_MOST_BYTES:
+        part = data.file(bench, shape.kind, part.rows * XMLTABLE_MOST_BYTES // part.size * 9 // 10)
     shape.create(bench)
     product, peer = shape.load(whole, part), shape.insert(part)
     bench.compare(f"load {shape.kind}", product, peer, goal=goal, unit="bytes")

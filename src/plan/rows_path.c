@@ -5,6 +5,7 @@
 #include "access/sysattr.h"
 #include "access/xact.h"
 #include "catalog/pg_type.h"
+#include "miscadmin.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "nodes/supportnodes.h"
@@ -159,6 +160,9 @@ measure_reference_quietly(Expr *reference)
 	if (error != NULL && (ERRCODE_TO_CATEGORY(error->sqlerrcode) == ERRCODE_OPERATOR_INTERVENTION ||
 						  ERRCODE_TO_CATEGORY(error->sqlerrcode) == ERRCODE_TRANSACTION_ROLLBACK))
 		ReThrowError(error);
+
+	/* The server forgets a cancel that is still pending when it has planned a statement. */
+	CHECK_FOR_INTERRUPTS();
 	return bytes;
 }
 

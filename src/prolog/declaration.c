@@ -46,6 +46,27 @@ declaration_read(const char *at, const char *end, Declaration *declaration)
 	}
 }
 
+Text
+without_declaration(Text text)
+{
+	const char *end = text.bytes + text.size;
+	Declaration ignored;
+
+	if (!starts_with_declaration(text.bytes, end))
+		return text;
+
+	const char *close = declaration_read(text.bytes, end, &ignored);
+
+	if (!STARTS_WITH(close, end, "?>"))
+		return text;
+
+	char *copy = pnstrdup(text.bytes, text.size);
+
+	for (size_t i = 0; i < close - text.bytes + strlen("?>"); i++)
+		copy[i] = copy[i] == '\n' ? '\n' : ' ';
+	return (Text){copy, text.size};
+}
+
 bool
 declaration_is_plain(const Declaration *declaration)
 {

@@ -23,6 +23,9 @@ starts_with_declaration(const char *at, const char *end)
 /* Reads the declaration at `at`, and returns where its pairs stop: `end` if they may go on. */
 extern const char *declaration_read(const char *at, const char *end, Declaration *declaration);
 
+/* The text, or a copy with spaces in place of its leading declaration. Lines keep their numbers. */
+extern Text without_declaration(Text text);
+
 /* Whether a declaration names its encoding as "UTF-8", or not at all. */
 extern bool declaration_is_plain(const Declaration *declaration);
 
