@@ -22,7 +22,11 @@
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
 
-/* FUNCTION leaves inlining to the compiler; INLINE forces it. */
+/*
+ * FUNCTION leaves inlining to the compiler; INLINE forces it, and OUTLINE forbids it. A GPU's
+ * compiler inlines all that it may, and then takes minutes over a deep tree of calls.
+ */
+#define OUTLINE static __attribute__((noinline, unused))
 #define FUNCTION static inline __attribute__((unused))
 #define INLINE static inline __attribute__((always_inline, unused))
 #define ITEM_KERNEL INLINE

@@ -30,7 +30,7 @@ finder_begin(Finder *f, const Tree *t, GLOBAL const XmlColumn *column, u32 row)
 	finder_rewind(f, column, row);
 }
 
-FUNCTION u32
+OUTLINE u32
 find_next(Finder *f, const Tree *t, GLOBAL const XmlColumn *column)
 {
 	if (column->source != FROM_NAME)

@@ -7,7 +7,7 @@
 #define ESCAPE_XML 1u
 #define ESCAPE_ARRAY 2u
 
-FUNCTION void
+OUTLINE void
 emit_cursor(Emitter *e, Cursor c, u32 escapes)
 {
 	u32 byte;
@@ -52,7 +52,7 @@ uses_declaration(const Tree *t, u32 element, u32 declaration)
 }
 
 /* Emits the declarations that an element takes from its ancestors and uses. */
-FUNCTION void
+OUTLINE void
 emit_inherited(Emitter *e, const Tree *t, u32 element, u32 escapes)
 {
 	for (u32 up = t->nodes[element].parent; up != NONE; up = t->nodes[up].parent)
@@ -115,7 +115,7 @@ put_fragment(const Tree *t, const Output *o, u32 cell, u32 element)
 }
 
 /* Emits the next element of an array literal, after its opening brace or the delimiter. */
-FUNCTION void
+OUTLINE void
 emit_element(Emitter *e, const Tree *t, GLOBAL const XmlColumn *column, u32 item, Cursor value)
 {
 	bool fragment = item != NONE && is_fragment(t, column, item);

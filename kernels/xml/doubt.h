@@ -62,7 +62,7 @@ report_late(const Tree *t, u32 column, u32 tally, u32 item)
  * in doubt. An anchor that is relied on notes twice the offset of the first context to do so, plus
  * the tally.
  */
-FUNCTION bool
+OUTLINE bool
 rely_on(const Tree *t, XmlPath path, u32 context, bool trusting)
 {
 	bool doubt = false;

@@ -55,7 +55,7 @@ count_matches(const Tree *t, GLOBAL const XmlOperand *operand, Matches *matches,
 }
 
 /* Returns false after the last value. */
-FUNCTION bool
+OUTLINE bool
 next_value(const Tree *t, GLOBAL const XmlOperand *operand, const Results *results, Values *v)
 {
 	u32 kind = operand->kind;
@@ -195,7 +195,7 @@ has_match(const Tree *t, GLOBAL const XmlInstruction *instruction, u32 context, 
 	return false;
 }
 
-FUNCTION Results
+OUTLINE Results
 evaluate(const Tree *t, XmlCode code, u32 context)
 {
 	Results results = {0, 0};

@@ -28,7 +28,7 @@ enum
  * In "<!-->", "<!--->" and "<?>" the two delimiters overlap, and only one of them counts. So each
  * is one event, at its "<", that enters or leaves.
  */
-FUNCTION u32
+OUTLINE u32
 event_at(GLOBAL const u8 *text, u32 at)
 {
 	if (text[at] == '<')

@@ -16,7 +16,7 @@ is_xml_character(u32 c)
 	return c < 0xD800 || (c >= 0xE000 && c < 0xFFFE) || (c >= 0x10000 && c <= 0x10FFFF);
 }
 
-FUNCTION u32
+OUTLINE u32
 read_numeric_reference(GLOBAL const u8 *text, u32 at, u32 *code)
 {
 	bool hex = text[at + 2] == 'x';
@@ -62,7 +62,7 @@ read_reference(GLOBAL const u8 *text, u32 at, u32 *code)
 }
 
 /* Where the two bytes first stand together in [at, limit), or `limit`. */
-FUNCTION u32
+OUTLINE u32
 find_pair(GLOBAL const u8 *text, u32 at, u32 limit, u8 first, u8 second)
 {
 	for (; at + 1 < limit; at += 63)
@@ -96,7 +96,7 @@ follows_cdata_closer(GLOBAL const u8 *text, u32 at)
 }
 
 /* The end of the well-formed tag, comment or instruction at `at`, or `limit` or more. */
-FUNCTION u32
+OUTLINE u32
 skip_markup(GLOBAL const u8 *text, u32 at, u32 limit)
 {
 	if (text[at + 1] == '!')

@@ -130,7 +130,7 @@ next_decoded(Cursor *c)
 }
 
 /* The next byte, or TEXT_END. */
-FUNCTION u32
+OUTLINE u32
 next_byte(Cursor *c)
 {
 	u32 byte = c->held;
@@ -156,7 +156,7 @@ next_byte(Cursor *c)
 }
 
 /* Whether `text` begins with `start`; if `wholly`, whether they are equal. */
-FUNCTION bool
+OUTLINE bool
 begins_with(Cursor text, Cursor start, bool wholly)
 {
 	for (;;)
@@ -178,7 +178,7 @@ same_text(Cursor a, Cursor b)
 	return begins_with(a, b, true);
 }
 
-FUNCTION bool
+OUTLINE bool
 contains_text(Cursor text, Cursor part)
 {
 	u32 first = next_byte(&part);
@@ -204,7 +204,7 @@ typedef struct Number
 #define NOT_A_NUMBER 2
 
 /* As XPath's number(), but with exponents, which libxml2 takes too. */
-FUNCTION Number
+OUTLINE Number
 read_number(Cursor c)
 {
 	Number n = {0, 0, 1};

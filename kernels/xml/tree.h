@@ -263,7 +263,7 @@ string_cursor(const Tree *t, XmlString string)
 }
 
 /* The attribute that binds a prefix (or, if it is empty, the default) at an element, or NONE. */
-FUNCTION u32
+OUTLINE u32
 declaration_of(const Tree *t, u32 element, u32 prefix, u32 length)
 {
 	for (; element != NONE; element = t->nodes[element].parent)
@@ -293,7 +293,7 @@ namespace_of(const Tree *t, u32 item, Name name)
 }
 
 /* Whether a name lies in a step's namespace: by URI, or as the default where the name stands. */
-FUNCTION bool
+OUTLINE bool
 in_namespace(const Tree *t, GLOBAL const XmlStep *step, u32 item, Name name)
 {
 	u32 declaration = namespace_of(t, item, name);

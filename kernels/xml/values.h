@@ -101,7 +101,7 @@ decode(Emitter *e, GLOBAL const u8 *text, GLOBAL const XmlBits *bits, u32 at, u3
  * Makes a cell of the text from `begin` to `end`, after `head` bytes that the caller writes at the
  * offset that this returns (unless that is NONE).
  */
-FUNCTION u32
+OUTLINE u32
 put_range(const Tree *t, const Output *o, u32 cell, u32 begin, u32 end, u32 mode, u32 head)
 {
 	u32 size = end - begin;
@@ -135,7 +135,7 @@ put_range(const Tree *t, const Output *o, u32 cell, u32 begin, u32 end, u32 mode
 }
 
 /* Whether an element has xsi:nil="true". An undeclared prefix counts if it is spelled so. */
-FUNCTION bool
+OUTLINE bool
 has_nil(const Tree *t, u32 element)
 {
 	for (u32 item = first_attribute(t, element); item < attributes_end(t, element); item++)

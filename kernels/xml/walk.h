@@ -5,7 +5,7 @@
 #include "kernels/xml/tree.h"
 
 /* Takes steps that each give one item at most. */
-FUNCTION u32
+OUTLINE u32
 climb(const Tree *t, u32 first, u32 end, u32 item)
 {
 	for (u32 i = first; i < end && item != NONE; i++)
@@ -38,7 +38,7 @@ typedef struct Anchors
 	bool started;
 } Anchors;
 
-FUNCTION u32
+OUTLINE u32
 next_anchor(const Tree *t, GLOBAL const XmlBranch *branch, Anchors *anchors)
 {
 	u32 fork = branch->up + branch->fork;
@@ -112,7 +112,7 @@ next_origin(const Tree *t, GLOBAL const XmlBranch *branch, Origins *origins)
 }
 
 /* Whether the downward steps reach an item from `anchor`; or from anywhere, if that is NONE. */
-FUNCTION bool
+OUTLINE bool
 reaches(const Tree *t, GLOBAL const XmlBranch *branch, u32 anchor, u32 item)
 {
 	Origins origins = origins_of(branch, item);
@@ -160,7 +160,7 @@ match_at(const Tree *t, GLOBAL const XmlBranch *branch, u32 anchor, u32 node, u3
 }
 
 /* The first match from an anchor in the nodes from `node` to before `end`, after `order`. */
-FUNCTION u32
+OUTLINE u32
 search_nodes(const Tree *t, GLOBAL const XmlBranch *branch, u32 anchor, u32 node, u32 end,
 			 u32 order)
 {
@@ -233,7 +233,7 @@ anchor_match(const Tree *t, GLOBAL const XmlBranch *branch, u32 anchor, u32 prev
 	return NONE;
 }
 
-FUNCTION u32
+OUTLINE u32
 branch_match(const Tree *t, GLOBAL const XmlBranch *branch, u32 context, u32 previous)
 {
 	Anchors anchors = {context, false};
@@ -268,7 +268,7 @@ matches_begin(Matches *m, XmlPath path, u32 context)
 }
 
 /* NONE after the last, and then it must not be called again. */
-FUNCTION u32
+OUTLINE u32
 next_match(const Tree *t, Matches *m)
 {
 	u32 best = NONE;
