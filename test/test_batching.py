@@ -283,6 +283,31 @@ def test_concurrent_updates(host, query):
     assert not any(body.startswith("gone") for _, body in rows)
 
 
+@pytest.mark.parametrize(
+    "query",
+    [
+        "UPDATE raced SET n = n + kind FROM docs WHERE id = key AND {} RETURNING n, docs.*",
+        "UPDATE raced SET n = n + kind FROM parts WHERE id = key AND {} RETURNING n, parts.*",
+        "DELETE FROM raced WHERE key IN (SELECT id FROM docs WHERE {}) RETURNING *",
+        "SELECT *, docs.ctid FROM raced JOIN docs ON id = key WHERE {} FOR UPDATE OF raced",
+        """SELECT key, n, (SELECT max((ctid, tableoid, xmin, id)::text) FROM docs
+                           WHERE kind = n / 10 AND {})
+           FROM raced WHERE key < 4 FOR UPDATE""",
+    ],
+)
+def test_concurrent_updates_of_another_table(host, query):
+    def race():
+        host.execute("""
+            DROP TABLE IF EXISTS raced;
+            CREATE TABLE raced AS SELECT generate_series(1, 200) AS key, 0 AS n;
+            ANALYZE raced""")
+        change = "UPDATE batching.raced SET n = 10"
+        return sorted(after_concurrent(host, change, query.format(FOUND)))
+
+    assert NODE.both_ways(host, race)
+    assert "GpuContains" in plan_of(host, query.format(FOUND))
+
+
 def test_runs_on_shards(host, new_database):
     shard = new_database()
     with connect(dbname=shard) as remote:

@@ -82,15 +82,18 @@ begin_pass(ContainsScan *scan, ScanDirection direction)
 
 /*
  * PostgreSQL has compiled the expressions for a virtual slot, which has no system columns. The
- * kind of slot stays open, since EvalPlanQual supplies its own.
+ * kind of slot stays open, since EvalPlanQual supplies its own for a table that it has locked. The
+ * row of any other table it fetches into the scan's slot, which must then be able to pin a buffer.
  */
 static void
 scan_heap_tuples(ScanState *state)
 {
 	PlanState *plan = &state->ps;
+	Relation rel = state->ss_currentRelation;
+	bool is_recheck = plan->state->es_epq_active != NULL;
 
-	ExecInitScanTupleSlot(plan->state, state, RelationGetDescr(state->ss_currentRelation),
-						  &TTSOpsHeapTuple);
+	ExecInitScanTupleSlot(plan->state, state, RelationGetDescr(rel),
+						  is_recheck ? table_slot_callbacks(rel) : &TTSOpsHeapTuple);
 	plan->scanopsfixed = false;
 	plan->subPlan = NIL;
 	ExecAssignScanProjectionInfo(state);
@@ -161,10 +164,15 @@ read_keywords(ContainsScan *scan)
 	scan->has_keywords = true;
 }
 
+/* The slot is of another kind only where EvalPlanQual runs the whole scan, as in a subquery. */
 static void
 store_row(HeapTuple row, TupleTableSlot *slot)
 {
-	ExecStoreHeapTuple(row, slot, false);
+	if (likely(TTS_IS_HEAPTUPLE(slot)))
+		ExecStoreHeapTuple(row, slot, false);
+	else
+		ExecForceStoreHeapTuple(row, slot, false);
+	slot->tts_tid = row->t_self;
 	slot->tts_tableOid = row->t_tableOid;
 }
 
