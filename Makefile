@@ -10,6 +10,13 @@ PG_CONFIG ?= pg_config
 PROGRAMS = $(wildcard kernels/*/*.cl)
 LAUNCHERS = $(PROGRAMS:kernels/%.cl=build/launch/%.h)
 OBJS = $(patsubst %.c,%.o,$(wildcard src/*.c src/*/*.c)) $(PROGRAMS:kernels/%.cl=build/launch/%.o)
+PORTABLE_OBJS := $(OBJS)
+
+# See HostEntry in src/device/kernel.h.
+ifneq ($(filter x86_64-%,$(shell $(CC) -dumpmachine 2>/dev/null)),)
+OBJS += $(PROGRAMS:kernels/%.cl=build/launch/%.avx2.o)
+$(PROGRAMS:kernels/%.cl=build/launch/%.o): private override CPPFLAGS += -DHAS_HOST_AVX2
+endif
 
 PG_CPPFLAGS = -Isrc -I. -Ibuild $(shell pkg-config --cflags libxml-2.0 2>/dev/null)
 PG_CFLAGS = -std=gnu11 -Wno-declaration-after-statement -ffp-contract=off -pthread -MMD -MP \
@@ -36,6 +43,9 @@ include $(wildcard tools/*.mk)
 
 build/launch/%.c build/launch/%.h: kernels/%.cl tools/embed_kernels.py | $(GENERATED)
 	$(PYTHON) tools/embed_kernels.py $< build/launch/$*
+
+build/launch/%.avx2.o: build/launch/%.c
+	$(COMPILE.c) -DHOST_AVX2 -mavx2 -mbmi -mbmi2 -mpopcnt -o $@ $<
 
 $(OBJS): | $(LAUNCHERS)
 .SECONDARY:

@@ -32,6 +32,11 @@ class Parameter:
     def is_buffer(self) -> bool:
         return "*" in self.type
 
+    @property
+    def declaration(self) -> str:
+        """No kernel gets one buffer twice, so its pointers never overlap."""
+        return f"{self.type} {'restrict ' if self.is_buffer else ''}{self.name}"
+
 
 @dataclass
 class Kernel:
@@ -78,7 +83,7 @@ def find_kernels(source: str) -> list[Kernel]:
 
 def device_entry(kernel: Kernel) -> str:
     """On a GPU each item has a work-item or a group; on a CPU a work-item takes a range of them."""
-    parameters = "".join(f", {p.type} {p.name}" for p in kernel.parameters)
+    parameters = "".join(f", {p.declaration}" for p in kernel.parameters)
     shared = f"__local {kernel.shared} shared_;" if kernel.shared else ""
     if kernel.lanes:
         on_gpu = kernel.call("first_ + (u32) get_group_id(0)")
@@ -100,27 +105,37 @@ void run_{kernel.name}(u32 first_, u32 end_, u32 grain_{parameters})
 
 
 def host_entry(kernel: Kernel, program: str) -> str:
-    unpack = "".join(
-        f"\t{p.type} {p.name} = arguments_[{i}];\n"
-        if p.is_buffer
-        else f"\t{p.type} {p.name} = *({p.type} *) arguments_[{i}];\n"
+    """See HOST_ENTRY in src/device/kernel.h."""
+    parameters = "".join(f", {p.declaration}" for p in kernel.parameters)
+    arguments = "".join(
+        f", arguments_[{i}]" if p.is_buffer else f", *({p.type} *) arguments_[{i}]"
         for i, p in enumerate(kernel.parameters)
     )
     shared = f"\tstatic {kernel.shared} shared_;\n" if kernel.shared else ""
     sizes = ", ".join("0" if p.is_buffer else f"sizeof({p.type})" for p in kernel.parameters)
+    entry = f"{program}_{kernel.name}"
     return f"""
-static void
-host_{kernel.name}(u32 first_, u32 end_, void *const *arguments_)
+INLINE void
+range_{kernel.name}(u32 first_, u32 end_{parameters})
 {{
-{shared}{unpack}
-\tfor (u32 i_ = first_; i_ < end_; i_++)
+{shared}\tfor (u32 i_ = first_; i_ < end_; i_++)
 \t\t{kernel.call("i_")}
 }}
 
+extern HostEntry {entry}, {entry}_avx2;
+
+void
+HOST_ENTRY({entry})(u32 first_, u32 end_, void *const *arguments_)
+{{
+\trange_{kernel.name}(first_, end_{arguments});
+}}
+
+#ifndef HOST_AVX2
 {"static " if kernel.is_private else ""}Kernel kernel_{kernel.name} = {{
-\t.program = &{program}, .name = "run_{kernel.name}", .host = host_{kernel.name},
+\t.program = &{program}, .name = "run_{kernel.name}", .host = HOST_ENTRIES({entry}),
 \t.is_group = {"true" if kernel.lanes else "false"}, .lanes = {kernel.lanes or ITEM_LANES},
 \t.argument_count = {len(kernel.parameters)}, .argument_sizes = {{{sizes}}}}};
+#endif
 """
 
 
@@ -165,8 +180,9 @@ def main() -> None:
     stem.parent.mkdir(parents=True, exist_ok=True)
     stem.with_suffix(".c").write_text(
         f'{banner}#include "{path}"\n#include "device/kernel.h"\n\n'
+        "#ifndef HOST_AVX2\n"
         f'Program {program} = {{.name = "{name}", .digest = "{digest}", .source =\n'
-        f"{c_string(source)}}};\n" + "".join(host_entry(k, program) for k in kernels)
+        f"{c_string(source)}}};\n#endif\n" + "".join(host_entry(k, program) for k in kernels)
     )
     header = (
         f'{banner}#pragma once\n#include "device/device.h"\n{types}\nextern Program {program};\n'

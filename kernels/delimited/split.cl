@@ -151,7 +151,7 @@ find_bad_byte(GLOBAL const u8 *text, u32 size, u32 at, u64 suspect)
 	block_load(&block, text + at);
 
 	u64 zeros = suspect & ~block_high(&block);
-	u32 bad = utf8_check_block(text, at, suspect & ~zeros, 0, size);
+	u32 bad = utf8_check_block(text, at, utf8_suspects(&block, suspect & ~zeros), 0, size);
 
 	return zeros ? MIN(bad, at + CTZ64(zeros)) : bad;
 }

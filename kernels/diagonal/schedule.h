@@ -142,7 +142,7 @@ diagonal_by_cell(u32 item, Launch launch, Parameters parameters, GLOBAL const Ta
 		cell(&problem, &stage, i);
 }
 
-#ifndef __OPENCL_VERSION__
+#if !defined(__OPENCL_VERSION__) && !defined(HOST_AVX2)
 
 #include <device/kernel.h>
 

@@ -97,6 +97,7 @@ same_bytes(GLOBAL const u8 *a, GLOBAL const u8 *b, u32 n)
  *   block_equal(b, c)   the byte is c
  *   block_below(b, c)   the byte is less than c, for c up to 127
  *   block_high(b)       the byte is 128 or more
+ *   block_from(b, c)    the byte is c or more, for c from 129
  */
 #if !GPU_SHAPE && defined(__SSE2__)
 
@@ -112,6 +113,7 @@ typedef char BlockPart __attribute__((vector_size(BLOCK_STEP), aligned(1), may_a
 #define PART_EQUAL(v, c) SIGN_BITS((v) == (char) (c))
 #define PART_BELOW(v, c) SIGN_BITS(((v) < (char) (c)) & ~(v))
 #define PART_HIGH(v) SIGN_BITS(v)
+#define PART_FROM(v, c) SIGN_BITS(((v) >= (char) (c)) & (v))
 #define PART_LOAD(p) (*(GLOBAL const BlockPart *) (p))
 
 #else
@@ -124,6 +126,7 @@ typedef u64 BlockPart;
 #define PART_HIGH(v) ((((v) & EACH_BYTE(0x80)) * 0x0002040810204081UL) >> 56)
 /* Adding 128 - c to the low seven bits carries into the sign bit unless they are below c. */
 #define PART_BELOW(v, c) PART_HIGH(~((((v) & EACH_BYTE(0x7F)) + EACH_BYTE(128 - (c))) | (v)))
+#define PART_FROM(v, c) PART_HIGH((((v) & EACH_BYTE(0x7F)) + EACH_BYTE(256 - (c))) & (v))
 #define PART_EQUAL(v, c) PART_BELOW((v) ^ EACH_BYTE(c), 1)
 #define PART_LOAD(p) load64(p)
 
@@ -178,6 +181,17 @@ block_high(const Block *b)
 	UNROLL
 	for (u32 i = 0; i < BLOCK_PARTS; i++)
 		mask |= PART_HIGH(b->part[i]) << (i * BLOCK_STEP);
+	return mask;
+}
+
+INLINE u64
+block_from(const Block *b, u8 c)
+{
+	u64 mask = 0;
+
+	UNROLL
+	for (u32 i = 0; i < BLOCK_PARTS; i++)
+		mask |= PART_FROM(b->part[i], c) << (i * BLOCK_STEP);
 	return mask;
 }
 

@@ -89,6 +89,9 @@ ATOMIC_CAS(u32 *p, u32 expected, u32 v)
 	return old;
 }
 
+#if defined(__POPCNT__) || !defined(__x86_64__)
+#define POPCOUNT64(x) ((u32) __builtin_popcountll(x))
+#else
 /* Baseline x86-64 has no popcnt, and the compiler's stand-in is a library call. */
 INLINE u32
 POPCOUNT64(u64 x)
@@ -97,6 +100,7 @@ POPCOUNT64(u64 x)
 	x = (x & 0x3333333333333333UL) + ((x >> 2) & 0x3333333333333333UL);
 	return (u32) ((((x + (x >> 4)) & 0x0F0F0F0F0F0F0F0FUL) * 0x0101010101010101UL) >> 56);
 }
+#endif
 
 #define CLZ64(x) ((u32) __builtin_clzll(x))
 #define MUL_HIGH64(a, b) ((u64) (((unsigned __int128) (a) * (b)) >> 64))

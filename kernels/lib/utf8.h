@@ -1,8 +1,8 @@
-/* UTF-8, one character at a time. */
+/* Decoding and checking UTF-8. */
 #ifndef KERNELS_LIB_UTF8_H
 #define KERNELS_LIB_UTF8_H
 
-#include "kernels/lib/prelude.h"
+#include "kernels/lib/bytes.h"
 
 INLINE bool
 utf8_is_continuation(u8 c)
@@ -37,6 +37,28 @@ utf8_decode(GLOBAL const u8 *p, u32 available, u32 *code)
 		return 0;
 	*code = c;
 	return n;
+}
+
+/*
+ * Those of a block's non-ASCII bytes `high` that utf8_check_block() has to look at. If each lead has
+ * its continuations, they are the characters at the block's edges, and those whose lead narrows
+ * the next byte's range.
+ */
+INLINE u64
+utf8_suspects(const Block *b, u64 high)
+{
+	if (POPCOUNT64(high) <= 4)
+		return high;
+
+	u64 leads = block_from(b, 0xC0) & high;
+	u64 fours = block_from(b, 0xF0) & high;
+	u64 tails = high & ~leads;
+	u64 first_tails = tails & ~(tails + 1);
+	u64 narrow = ~block_from(b, 0xC2) | block_equal(b, 0xE0) | block_equal(b, 0xED) | fours;
+
+	if ((leads << 1 | (block_from(b, 0xE0) & high) << 2 | fours << 3) != (tails & ~first_tails))
+		return high;
+	return first_tails | (leads & (narrow | ~low_bits(62)));
 }
 
 /*

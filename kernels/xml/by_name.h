@@ -12,7 +12,7 @@
 #define FIT_REPEATED 1u
 #define FIT_AMBIGUOUS 2u
 
-OUTLINE bool
+FUNCTION bool
 same_folded(GLOBAL const u8 *a, u32 a_length, GLOBAL const u8 *b, u32 b_length)
 {
 	for (u32 i = 0, j = 0;; i++, j++)

@@ -105,7 +105,7 @@ put_fragment(const Tree *t, const Output *o, u32 cell, u32 element)
 	emit_head(&e, t, element, 0);
 
 	bool inherits = e.length > rest.at - t->nodes[element].begin;
-	u32 out = put_range(t, o, cell, inherits ? rest.at : t->nodes[element].begin, rest.end,
+	u32 out = put_range(t->text, o, cell, inherits ? rest.at : t->nodes[element].begin, rest.end,
 						READ_FRAGMENT, inherits ? e.length : 0);
 
 	if (out == NONE || !inherits)

@@ -10,6 +10,7 @@
 
 #include "kernels/lib/scan_types.h"
 #include "kernels/xml/markup.h"
+#include "kernels/xml/skim.h"
 
 enum
 {
@@ -28,7 +29,7 @@ enum
  * In "<!-->", "<!--->" and "<?>" the two delimiters overlap, and only one of them counts. So each
  * is one event, at its "<", that enters or leaves.
  */
-OUTLINE u32
+FUNCTION u32
 event_at(GLOBAL const u8 *text, u32 at)
 {
 	if (text[at] == '<')
@@ -104,11 +105,13 @@ follow_events(Lexer *lexer, GLOBAL const u8 *text, u32 at, u64 events, u64 *stra
 }
 
 INLINE void
-check_wide_characters(Lexer *lexer, GLOBAL const u8 *text, u32 at, u64 high, u64 leads_ef,
+check_wide_characters(Lexer *lexer, GLOBAL const u8 *text, u32 at, const Block *b, u64 valid,
 					  const XmlView *view)
 {
-	lexer_fault(lexer, utf8_check_block(text, at, high, view->begin, view->end), FAULT_UTF8);
-	for (; leads_ef != 0; leads_ef &= leads_ef - 1)
+	u64 suspect = utf8_suspects(b, block_high(b) & valid);
+
+	lexer_fault(lexer, utf8_check_block(text, at, suspect, view->begin, view->end), FAULT_UTF8);
+	for (u64 leads_ef = block_equal(b, 0xEF) & valid; leads_ef != 0; leads_ef &= leads_ef - 1)
 	{
 		u32 here = at + CTZ64(leads_ef);
 
@@ -120,6 +123,8 @@ check_wide_characters(Lexer *lexer, GLOBAL const u8 *text, u32 at, u64 high, u64
 INLINE void
 check_references(Lexer *lexer, GLOBAL const u8 *text, u32 at, u64 ampersands, u32 end)
 {
+	if (ampersands != 0 && at + SKIM_REACH <= end)
+		ampersands &= ~usual_references(text + at);
 	for (; ampersands != 0; ampersands &= ampersands - 1)
 	{
 		u32 here = at + CTZ64(ampersands);
@@ -226,12 +231,14 @@ lex_chunk(u32 chunk, u32 state, GLOBAL const u8 *text, GLOBAL XmlBits *bits,
 			lines += POPCOUNT64(feeds & block_within(at, view->body, view->end));
 		}
 		if (high != 0)
-			check_wide_characters(&lexer, text, at, high, block_equal(&b, 0xEF) & valid, view);
+			check_wide_characters(&lexer, text, at, &b, valid, view);
 		check_references(&lexer, text, at, ampersands & normal, view->end);
 
 		XmlBits found = {opens, quotes | less, ampersands | less | controls, strays};
 
 		bits[at / 64] = found;
+		if (less == 0 && at >= view->body)
+			at = skim_prose(text, bits, at + 64, end, &lines) - 64;
 	}
 
 	XmlChunk result = {lexer.fault_at,

@@ -16,7 +16,7 @@ is_xml_character(u32 c)
 	return c < 0xD800 || (c >= 0xE000 && c < 0xFFFE) || (c >= 0x10000 && c <= 0x10FFFF);
 }
 
-OUTLINE u32
+FUNCTION u32
 read_numeric_reference(GLOBAL const u8 *text, u32 at, u32 *code)
 {
 	bool hex = text[at + 2] == 'x';

@@ -46,7 +46,7 @@ looking_at(GLOBAL const u8 *text, u32 at, CONSTANT char *word)
 	return true;
 }
 
-OUTLINE bool
+FUNCTION bool
 is_wide_name_character(u32 c, bool first)
 {
 	if (c == 0xB7 || (c >= 0x300 && c <= 0x36F) || c == 0x203F || c == 0x2040)

@@ -2,6 +2,22 @@
 #include "kernels/xml/by_name.h"
 #include "kernels/xml/values.h"
 
+/* passes(), for a row's attribute or child element, with the usual case spelled out. */
+INLINE bool
+member_passes(const Tree *t, GLOBAL const XmlStep *step, u32 item)
+{
+	Name name = name_of(t, item);
+
+	if (LIKELY(step->naming == NAMING_UNPREFIXED && name.local_begin == name.begin &&
+			   step->mark == NONE))
+		return step->target == (is_node(t, item) ? TARGET_ELEMENT : TARGET_ATTRIBUTE) &&
+			   spells(t, name.begin, name.end, step->local_name);
+
+	Tree copy = *t;
+
+	return passes(&copy, step, item);
+}
+
 ITEM_KERNEL void
 xml_select(u32 number, TREE_PARAMETERS, OUTPUT_PARAMETERS, GLOBAL RowSpan *spans)
 {
@@ -29,7 +45,7 @@ xml_select(u32 number, TREE_PARAMETERS, OUTPUT_PARAMETERS, GLOBAL RowSpan *spans
 		{
 			GLOBAL const XmlStep *step = &t.steps[columns[i].step];
 			u32 fit = columns[i].source == FROM_NAME ? name_fit(&t, step->local_name, item)
-					  : passes(&t, step, item)       ? FIT_EXACT
+					  : member_passes(&t, step, item) ? FIT_EXACT
 													 : 0;
 
 			cells[first + i] = weigh_match(&t, cells[first + i], item, fit);

@@ -102,7 +102,7 @@ decode(Emitter *e, GLOBAL const u8 *text, GLOBAL const XmlBits *bits, u32 at, u3
  * offset that this returns (unless that is NONE).
  */
 OUTLINE u32
-put_range(const Tree *t, const Output *o, u32 cell, u32 begin, u32 end, u32 mode, u32 head)
+put_range(GLOBAL const u8 *text, const Output *o, u32 cell, u32 begin, u32 end, u32 mode, u32 head)
 {
 	u32 size = end - begin;
 	bool is_long = size >= o->long_value;
@@ -119,7 +119,7 @@ put_range(const Tree *t, const Output *o, u32 cell, u32 begin, u32 end, u32 mode
 	{
 		Emitter e = emit_writing(o->scratch + out + head, size);
 
-		decode(&e, t->text, o->bits, begin, end, end, mode, 0);
+		decode(&e, text, o->bits, begin, end, end, mode, 0);
 		put_cell(o, cell, out, (head + e.length) | CELL_IN_SCRATCH);
 		return out;
 	}
@@ -164,7 +164,12 @@ has_nil(const Tree *t, u32 element)
 INLINE bool
 is_nil(const Tree *t, u32 item)
 {
-	return is_node(t, item) && UNLIKELY(t->nodes[item].flags & NODE_QUALIFIED) && has_nil(t, item);
+	if (LIKELY(!is_node(t, item) || !(t->nodes[item].flags & NODE_QUALIFIED)))
+		return false;
+
+	Tree copy = *t; /* so that the caller's can stay in registers */
+
+	return has_nil(&copy, item);
 }
 
 INLINE void
@@ -178,7 +183,11 @@ put_value(const Tree *t, const Output *o, u32 cell, u32 item)
 					next_special(o->bits, value.at, value.end) == value.end))
 		put_cell(o, cell, value.at, value.end - value.at);
 	else
-		put_range(t, o, cell, value.at, value.end, value.mode, 0);
+	{
+		Output copy = *o;
+
+		put_range(t->text, &copy, cell, value.at, value.end, value.mode, 0);
+	}
 }
 
 INLINE void

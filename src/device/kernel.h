@@ -18,11 +18,29 @@ typedef struct Program
 	void *builds[MAX_BUILDS]; /* cl_program, made on first use */
 } Program;
 
+/*
+ * On x86-64 the Makefile compiles each program twice: for any such CPU, with HAS_HOST_AVX2, and for
+ * those with AVX2, with HOST_AVX2. The second build has nothing but its entries.
+ */
+typedef void HostEntry(u32 first, u32 end, void *const *arguments);
+
+#ifdef HOST_AVX2
+#define HOST_ENTRY(name) name##_avx2
+#else
+#define HOST_ENTRY(name) name
+#endif
+
+#ifdef HAS_HOST_AVX2
+#define HOST_ENTRIES(name) {name, name##_avx2}
+#else
+#define HOST_ENTRIES(name) {name, name}
+#endif
+
 typedef struct Kernel
 {
 	Program *program;
 	const char *name;
-	void (*host)(u32 first, u32 end, void *const *arguments);
+	HostEntry *host[2]; /* without and with AVX2 */
 	bool is_group;
 	u32 lanes;
 	u32 argument_count;

@@ -43,6 +43,7 @@ const Device *last_device;
 RunStats last_stats;
 
 static int wake_up_file = -1;
+static bool host_has_avx2;
 
 static inline double
 read_clock(clockid_t clock)
@@ -108,6 +109,9 @@ run_begin(Device *device)
 					   .has_double = device->has_double,
 					   .compute_units = device->compute_units,
 					   .context = context};
+#ifdef __x86_64__
+	host_has_avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2");
+#endif
 	state->epoch = 1;
 	state->cleanup = (MemoryContextCallback){.func = clean_up, .arg = state};
 	MemoryContextRegisterResetCallback(context, &state->cleanup);
@@ -268,7 +272,7 @@ launch_on_host(RunState *state, Kernel *kernel, uint32 items, void *const *argum
 	for (uint64 first = 0; first < items; first += slice)
 	{
 		CHECK_FOR_INTERRUPTS();
-		kernel->host((uint32) first, (uint32) Min(first + slice, items), resolved);
+		kernel->host[host_has_avx2]((uint32) first, (uint32) Min(first + slice, items), resolved);
 	}
 	account(state, kernel, read_clock(clock) - start);
 }

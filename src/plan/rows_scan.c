@@ -15,6 +15,7 @@
 #include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
+#include "utils/datum.h"
 #include "utils/lsyscache.h"
 #include "utils/tuplestore.h"
 
@@ -48,6 +49,7 @@ typedef struct RowsScan
 
 	ExprContext *arguments_context; /* holds their values, and the source */
 	NullableDatum arguments[MAX_ARGUMENTS];
+	bool borrows_source; /* from another node of the plan */
 	bool has_arguments;
 
 	bool is_started;
@@ -77,6 +79,18 @@ count_used_columns(const Plan *plan, int columns)
 	return columns;
 }
 
+static bool
+depends_on(Node *expression, Bitmapset *parameters)
+{
+	if (expression == NULL)
+		return false;
+	if (IsA(expression, Param) && ((Param *) expression)->paramkind == PARAM_EXEC)
+		return bms_is_member(((Param *) expression)->paramid, parameters);
+
+	/* A subquery may read any parameter. */
+	return IsA(expression, SubPlan) || expression_tree_walker(expression, depends_on, parameters);
+}
+
 static void
 begin_scan(CustomScanState *node, EState *estate, int flags)
 {
@@ -100,6 +114,10 @@ begin_scan(CustomScanState *node, EState *estate, int flags)
 	scan->stored_slot = ExecInitExtraTupleSlot(estate, desc, &TTSOpsMinimalTuple);
 	memset(node->ss.ss_ScanTupleSlot->tts_isnull, true, columns * sizeof(bool));
 
+	Node *source = linitial(((FuncExpr *) scan->function->expr)->args);
+
+	scan->borrows_source =
+		get_typlen(exprType(source)) == -1 && depends_on(source, plan->scan.plan.allParam);
 	scan->goes_backwards = flags & EXEC_FLAG_BACKWARD;
 	scan->usual_keeping = scan->goes_backwards ? KEEP_ALL
 						  : list_nth_int(plan->custom_private, ROWS_PRIVATE_IS_LATERAL)
@@ -122,6 +140,18 @@ evaluate_arguments(RowsScan *scan)
 			ExecEvalExprSwitchContext(lfirst(cell), scan->arguments_context, &argument->isnull);
 	}
 	scan->has_arguments = true;
+
+	/* stop_reader() may read the source after the row that it came from has gone. */
+	NullableDatum *source = &scan->arguments[0];
+
+	if (scan->borrows_source && !source->isnull)
+	{
+		MemoryContext caller =
+			MemoryContextSwitchTo(scan->arguments_context->ecxt_per_tuple_memory);
+
+		source->value = datumCopy(source->value, false, -1);
+		MemoryContextSwitchTo(caller);
+	}
 }
 
 static void
@@ -147,7 +177,10 @@ static void
 stop_reader(RowsScan *scan)
 {
 	if (scan->reader != NULL)
+	{
+		reader_confirm(scan->reader);
 		reader_stop(scan->reader);
+	}
 	scan->reader = NULL;
 }
 
@@ -263,18 +296,6 @@ execute_scan(CustomScanState *node)
 		CHECK_FOR_INTERRUPTS();
 	}
 	return NULL;
-}
-
-static bool
-depends_on(Node *expression, Bitmapset *parameters)
-{
-	if (expression == NULL)
-		return false;
-	if (IsA(expression, Param) && ((Param *) expression)->paramkind == PARAM_EXEC)
-		return bms_is_member(((Param *) expression)->paramid, parameters);
-
-	/* A subquery may read any parameter. */
-	return IsA(expression, SubPlan) || expression_tree_walker(expression, depends_on, parameters);
 }
 
 static void

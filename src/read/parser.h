@@ -78,6 +78,9 @@ struct Parser
 
 	/* The window offset that a cell of the latest batch came from, or NONE. May be NULL. */
 	uint32 (*origin)(Parser *parser, uint32 row, int column);
+
+	/* Rows have gone out that the rest of the source could still prove wrong, by an error. */
+	bool has_presumed;
 };
 
 /*

@@ -154,6 +154,20 @@ wants_any_rows(const Reader *reader)
 	return false;
 }
 
+void
+reader_confirm(Reader *reader)
+{
+	Parser *parser = reader->engine->parser;
+	CellBatch ignored;
+
+	if (reader->at_end || !parser->has_presumed)
+		return;
+	reader->at_end = true;
+	run_finish_idle(reader->engine->run);
+	while (parser->next(parser, &ignored))
+		CHECK_FOR_INTERRUPTS();
+}
+
 /* Makes `next_row` a wanted row of the current slice, or returns false at the end. */
 static bool
 find_rows(Reader *reader)
@@ -165,7 +179,12 @@ find_rows(Reader *reader)
 	{
 		CHECK_FOR_INTERRUPTS();
 		reader->states[cells->shape].rows_seen += cells->rows;
-		if (!wants_any_rows(reader) || !engine->parser->next(engine->parser, cells))
+		if (!wants_any_rows(reader))
+		{
+			reader_confirm(reader);
+			return false;
+		}
+		if (!engine->parser->next(engine->parser, cells))
 			return false;
 		former_start(engine->former, engine->layouts[cells->shape], cells);
 		reader->slice = (Slice){0};

@@ -78,6 +78,9 @@ extern void reader_start(Reader *reader, Source *source);
 /* The next batch, of at least one row, or NULL at the end or at `limit`. */
 extern TupleBatch *reader_next(Reader *reader);
 
+/* Call before stopping early. It reads on if the rows so far are right only if no error follows. */
+extern void reader_confirm(Reader *reader);
+
 /* Ends a source, also early, and publishes the run's figures. */
 extern void reader_stop(Reader *reader);
 

@@ -30,6 +30,7 @@ find_fault(Run *run, Source *source, const InputOptions *options, Location *wher
 	/* Past a limit there is no verdict. */
 	if (!failure->is_malformed)
 		ereport(ERROR, errcode(failure->problem.sqlstate), errmsg("%s", failure->problem.message),
+				failure->problem.hint != NULL ? errhint("%s", failure->problem.hint) : 0,
 				errcontext("%s", location_text(&failure->where)));
 	*where = failure->where;
 	return failure->problem.message;

@@ -60,7 +60,9 @@ add_task(Compiler *c, XmlTask task)
 	program->layout.saved_width += saved_words[task.kind];
 	if (program->plane_count > MAX_PLANES)
 		ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
-				errmsg("paths have too many predicates and steps out of the row"));
+				errmsg("paths have too many predicates and steps out of the row"),
+				errdetail("They need more than %d words for each node.", MAX_PLANES),
+				errhint("Read the columns in several calls."));
 	if (task.kind <= TASK_RANK && (target == TARGET_ANY || target == TARGET_ATTRIBUTE))
 		program->layout.wide = true;
 	appendBinaryStringInfo(&c->tasks, (char *) &task, sizeof(task));

@@ -82,6 +82,9 @@ reference_problem(const Window *window, uint32 at)
 		return malformed(
 			psprintf("entity \"%s\" is not defined", quotable_name(window, at + 1)),
 			"The option \"dtd\" can define it, and \"html_entities\" adds those of HTML.");
+	if (at + 1 < window->end && text[at + 1] == '#' &&
+		name_end(window, at + 2) - at >= XML_MAX_REFERENCE)
+		return past_limit("a character reference is too long", XML_MAX_REFERENCE);
 	if (at + 1 < window->end && text[at + 1] == '#')
 		return malformed("malformed character reference", NULL);
 	return malformed("\"&\" does not begin a reference",

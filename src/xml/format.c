@@ -52,7 +52,7 @@ start(Parser *parser, Input *input, Source *source)
 	XmlParser *p = (XmlParser *) parser;
 
 	scanner_start(p->scanner, input, source);
-	p->has_window = p->has_children = false;
+	p->has_window = p->has_children = parser->has_presumed = false;
 	memset(p->rows_before, 0, table_count(p->format) * sizeof(int64));
 }
 
@@ -89,6 +89,7 @@ take_rows(XmlParser *p, CellBatch *batch)
 
 	select_rows(p->selector, selection, tally[TALLY_ROWS] - p->taken, batch);
 	p->taken += batch->rows;
+	p->parser.has_presumed |= p->scanner->layout.settled;
 	for (uint32 i = 0; i < table->column_count && !notes->has_rows; i++)
 		if (!program->columns[table->columns + i].has_matched)
 		{
