@@ -83,11 +83,13 @@ def gpu_rows(db, source, rows, columns, batch_size):
 
 def test_random_paths(db, device):
     compared = 0
+    # Newer releases of libxml2 keep adjacent CDATA sections apart.
+    joins_cdata = xmltable(db, "<a><![CDATA[x]]><![CDATA[y]]></a>", "/a/text()", ".") == ["xy"]
     for number in range(ROUNDS * (4 if device == "host" else 1)):
         rng = random.Random(f"{SEED} {number}")
         document, rows = generate.document(rng), generate.row_path(rng)
         count = len(xmltable(db, document, rows, "1"))
-        if count > 40:
+        if count > 40 or (not joins_cdata and "]]><![CDATA[" in document):
             continue
         columns = [draw_column(rng, db, document, rows, count) for _ in range(rng.randint(1, 3))]
         expected = list(zip(*(column[2] for column in columns), strict=True))

@@ -22,6 +22,14 @@ CASES = STATEMENTS | {
     "long_html": "SELECT gpu_html_text(array_to_string(texts || texts, '')) FROM inputs",
     "long_scan": "SELECT gpu_replace(repeat('a', 4200), '{a}', '{bc}')",
     "blank_lines": r"SELECT * FROM gpu_csv_rows(E'1,a\n\n,\n2,b') t(a int, b text)",
+    "xml_paths": """SELECT t.* FROM inputs, gpu_xml_rows(xml, '//r[@id > 2][position() < last()]',
+                    '{"a": "#id", "b": "*[3]/#position", "c": "../r[1]/@id", "d": "*/text()",
+                      "e": "note", "f": "../r[@id < 4]/total", "g": "name(..)"}')
+                    t(a int, b int, c int, d text[], e xml, f text[], g text)""",
+    "xml_long_value": """SELECT * FROM gpu_xml_rows(
+                         '<a>' || repeat('é &lt; <![CDATA[x]]> ', 3500) || '</a>', '/a', '{"a": "."}')
+                         t(a text)""",
+    "xml_fault": "SELECT gpu_xml_check(replace(xml, '>5.00</total', '>5</note')) FROM inputs",
     "long_value": "SELECT * FROM gpu_tsv_rows(repeat('word ', 4000)) t(a text)",
 }
 

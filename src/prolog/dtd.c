@@ -377,9 +377,13 @@ dtd_parse(const DtdSource *source, Dtd *into, size_t *fault_offset)
 	Reading reading = {.source = source, .next_note = &reading.notes};
 	StringInfoData document;
 
+	/* Newer releases of libxml2 leave CR in an entity's value. */
+	Text doctype = text_with_plain_line_ends(source->doctype);
+
 	initStringInfo(&document);
 	appendStringInfoString(&document, declaration);
-	appendBinaryStringInfo(&document, source->doctype.bytes, (int) source->doctype.size);
+	appendBinaryStringInfo(&document, doctype.bytes, (int) doctype.size);
+	pfree(unconstify(char *, doctype.bytes));
 	appendStringInfoString(&document, "<_/>");
 	if (xml_is_blank(document.data[strlen(declaration) + strlen("<!DOCTYPE")]))
 		run_parser(&reading, &document);
@@ -396,7 +400,7 @@ dtd_parse(const DtdSource *source, Dtd *into, size_t *fault_offset)
 	{
 		size_t offset = Max(reading.offset, strlen(declaration)) - strlen(declaration);
 
-		*fault_offset = Min(offset, source->doctype.size);
+		*fault_offset = text_offset_with_line_ends(source->doctype, offset);
 		return describe_failure(&reading);
 	}
 	for (const Note *note = reading.notes; note != NULL; note = note->next)

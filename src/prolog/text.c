@@ -38,6 +38,35 @@ text_find(const char *at, const char *end, Text wanted)
 	return NULL;
 }
 
+static bool
+is_cr_before_lf(Text text, size_t at)
+{
+	return text.bytes[at] == '\r' && at + 1 < text.size && text.bytes[at + 1] == '\n';
+}
+
+Text
+text_with_plain_line_ends(Text text)
+{
+	char *copy = palloc(text.size + 1);
+	size_t size = 0;
+
+	for (size_t at = 0; at < text.size; at++)
+		if (!is_cr_before_lf(text, at))
+			copy[size++] = (char) (text.bytes[at] == '\r' ? '\n' : text.bytes[at]);
+	copy[size] = '\0';
+	return (Text){copy, size};
+}
+
+size_t
+text_offset_with_line_ends(Text text, size_t plain_offset)
+{
+	size_t at = 0;
+
+	for (; at < text.size && plain_offset > 0; at++)
+		plain_offset -= !is_cr_before_lf(text, at);
+	return at;
+}
+
 char *
 text_for_message(Text text)
 {

@@ -60,6 +60,10 @@ skip_name(const char *at, const char *end)
 /* Where `wanted` first stands, or NULL. Quick if its first byte is rare. */
 extern const char *text_find(const char *at, const char *end, Text wanted);
 
+/* A copy in which each line end is LF, and the offset in the original of an offset in that. */
+extern Text text_with_plain_line_ends(Text text);
+extern size_t text_offset_with_line_ends(Text text, size_t plain_offset);
+
 /* The text clipped, and made valid in the database encoding, for a message. */
 extern char *text_for_message(Text text);
 

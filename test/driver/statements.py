@@ -1,7 +1,6 @@
 """A statement for each family of kernels. Each gives the same rows on any device."""
 
 import re
-from pathlib import Path
 
 COLUMNS = "id int, total numeric, placed timestamp, ratio float8, note text"
 
@@ -52,12 +51,7 @@ TEMPLATES = {
     "FROM unnest(gpu_tridiagonal($ones, $fours, $ones, $ones)) x",
 }
 
-ROOT = Path(__file__).parents[2]
-SCRIPT = (ROOT / "sql/gpuxml--0.1.0.sql").read_text()
 STATEMENTS = {
     name: re.sub(r"\$(\w+)", r"(SELECT \1 FROM inputs)", template)
     for name, template in TEMPLATES.items()
-    if all(f"FUNCTION {f}" in SCRIPT for f in re.findall(r"gpu_\w+\(", template))
-    and (name[:3] != "xml" or (ROOT / "src/xml").is_dir())
-    and (name[:3] not in ("csv", "tsv") or (ROOT / "src/delimited").is_dir())
 }
