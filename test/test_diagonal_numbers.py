@@ -16,7 +16,8 @@ SPECIAL = (
 )
 FLOAT = f"""CASE WHEN random() < 0.1 THEN ({SPECIAL})[1 + i % 8]
             ELSE (random() - 0.5) * 10 ^ (random() * 40 - 20) END"""
-INTEGER = """CASE WHEN random() < 0.1 THEN (ARRAY[NULL, -2::numeric ^ {0}, 2::numeric ^ {0} - 1, 7])[1 + i % 4]
+INTEGER = """CASE WHEN random() < 0.1
+             THEN (ARRAY[NULL, -2::numeric ^ {0}, 2::numeric ^ {0} - 1, 7])[1 + i % 4]
              ELSE (random() - 0.5)::numeric * 2::numeric ^ {0} END"""
 ELEMENTS = {
     "int4": INTEGER.format(31),

@@ -232,14 +232,18 @@ def test_first_query_of_a_backend_streams():
         assert "GpuRows" in plan_of(db, f"SELECT * FROM {rows_of('NULL::text')}")
 
 
+LATE = """SELECT z FROM gpu_xml_rows({}, '/a/b', '{{"z": "../z"}}', '{}') t(z text)"""
+
+
 @pytest.mark.parametrize(
     "query",
     [
-        "SELECT z FROM gpu_xml_rows(%s::text, '/a/b', '{\"z\": \"../z\"}') t(z text) LIMIT 1",
-        "SELECT z FROM gpu_xml_rows(%s::text, '/a/b', '{\"z\": \"../z\"}', '{\"limit\": 1}') t(z text)",
-        "SELECT (SELECT z FROM gpu_xml_rows(d, '/a/b', '{\"z\": \"../z\"}') t(z text) LIMIT 1)"
+        LATE.format("%s::text", "{}") + " LIMIT 1",
+        LATE.format("%s::text", '{"limit": 1}'),
+        f"SELECT ({LATE.format('d', '{}')} LIMIT 1)"
         " FROM (SELECT %s::text || repeat(' ', i) FROM generate_series(1, 3) i OFFSET 0) s(d)",
     ],
+    ids=["LIMIT", "option", "rescanned"],
 )
 def test_stopping_early_gives_no_null_for_a_late_value(db, query):
     db.execute("SET gpuxml.max_record_size = '16kB'; SET client_min_messages = error")

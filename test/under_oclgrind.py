@@ -27,8 +27,8 @@ CASES = STATEMENTS | {
                       "e": "note", "f": "../r[@id < 4]/total", "g": "name(..)"}')
                     t(a int, b int, c int, d text[], e xml, f text[], g text)""",
     "xml_long_value": """SELECT * FROM gpu_xml_rows(
-                         '<a>' || repeat('é &lt; <![CDATA[x]]> ', 3500) || '</a>', '/a', '{"a": "."}')
-                         t(a text)""",
+                         '<a>' || repeat('é &lt; <![CDATA[x]]> ', 3500) || '</a>',
+                         '/a', '{"a": "."}') t(a text)""",
     "xml_fault": "SELECT gpu_xml_check(replace(xml, '>5.00</total', '>5</note')) FROM inputs",
     "long_value": "SELECT * FROM gpu_tsv_rows(repeat('word ', 4000)) t(a text)",
 }

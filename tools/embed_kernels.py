@@ -143,7 +143,9 @@ def launcher(kernel: Kernel) -> str:
     parameters = "".join(
         f", {'DeviceBuffer *' if p.is_buffer else p.type} {p.name}" for p in kernel.parameters
     )
-    arguments = ", ".join(p.name if p.is_buffer else f"(void *) &{p.name}" for p in kernel.parameters)
+    arguments = ", ".join(
+        p.name if p.is_buffer else f"(void *) &{p.name}" for p in kernel.parameters
+    )
     return f"""
 extern Kernel kernel_{kernel.name};
 

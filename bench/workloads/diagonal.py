@@ -111,7 +111,9 @@ def number(bench: Bench, index: str) -> str:
     return f"(({x}) * ({x}) % {PRIME})::int"
 
 
-def against_plain_c(bench: Bench, title: str, product: Sql, *arguments: object, of: int = 0) -> None:
+def against_plain_c(
+    bench: Bench, title: str, product: Sql, *arguments: object, of: int = 0
+) -> None:
     """`of` is the amount that the C program takes on, if that is not all."""
     command = [bench.program("plain"), bench.seed, *arguments]
     peer = Program("plain C", command, amount=of or product.amount)

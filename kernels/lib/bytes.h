@@ -123,10 +123,10 @@ typedef char BlockPart __attribute__((vector_size(BLOCK_STEP), aligned(1), may_a
 typedef u64 BlockPart;
 #define EACH_BYTE(c) (0x0101010101010101UL * (u8) (c))
 /* The multiplication gathers the eight sign bits in the top byte. */
-#define PART_HIGH(v) ((((v) & EACH_BYTE(0x80)) * 0x0002040810204081UL) >> 56)
+#define PART_HIGH(v) ((((v) &EACH_BYTE(0x80)) * 0x0002040810204081UL) >> 56)
 /* Adding 128 - c to the low seven bits carries into the sign bit unless they are below c. */
-#define PART_BELOW(v, c) PART_HIGH(~((((v) & EACH_BYTE(0x7F)) + EACH_BYTE(128 - (c))) | (v)))
-#define PART_FROM(v, c) PART_HIGH((((v) & EACH_BYTE(0x7F)) + EACH_BYTE(256 - (c))) & (v))
+#define PART_BELOW(v, c) PART_HIGH(~((((v) &EACH_BYTE(0x7F)) + EACH_BYTE(128 - (c))) | (v)))
+#define PART_FROM(v, c) PART_HIGH((((v) &EACH_BYTE(0x7F)) + EACH_BYTE(256 - (c))) & (v))
 #define PART_EQUAL(v, c) PART_BELOW((v) ^ EACH_BYTE(c), 1)
 #define PART_LOAD(p) load64(p)
 

@@ -12,7 +12,7 @@
 typedef struct Emitter
 {
 	GLOBAL u8 *out;
-	u32 room;	/* no write passes this, whatever the input */
+	u32 room;   /* no write passes this, whatever the input */
 	u32 length; /* saturates at NONE */
 } Emitter;
 

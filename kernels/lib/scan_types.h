@@ -6,8 +6,8 @@
 
 typedef enum ScanOperator
 {
-	SCAN_SUM,	 /* saturating at NONE */
-	SCAN_MAX,	 /* unsigned */
+	SCAN_SUM,    /* saturating at NONE */
+	SCAN_MAX,    /* unsigned */
 	SCAN_COMPOSE /* of transitions */
 } ScanOperator;
 

@@ -40,8 +40,8 @@ utf8_decode(GLOBAL const u8 *p, u32 available, u32 *code)
 }
 
 /*
- * Those of a block's non-ASCII bytes `high` that utf8_check_block() has to look at. If each lead has
- * its continuations, they are the characters at the block's edges, and those whose lead narrows
+ * Those of a block's non-ASCII bytes `high` that utf8_check_block() has to look at. If each lead
+ * has its continuations, they are the characters at the block's edges, and those whose lead narrows
  * the next byte's range.
  */
 INLINE u64

@@ -35,8 +35,8 @@ name_fit(const Tree *t, XmlString column, u32 item)
 
 	if (spells(t, name.begin, name.end, column))
 		return FIT_EXACT;
-	if (!same_folded(t->text + name.local_begin, name.end - name.local_begin, t->strings + column.at,
-					 column.length))
+	if (!same_folded(t->text + name.local_begin, name.end - name.local_begin,
+					 t->strings + column.at, column.length))
 		return 0;
 	return name.local_begin == name.begin ? FIT_FOLDED : FIT_LOCAL;
 }

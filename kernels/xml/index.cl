@@ -197,7 +197,6 @@ xml_link(u32 chunk, GLOBAL const u8 *text, GLOBAL const XmlBits *bits,
 	u32 tag_end = chunks[chunk].cover_end; /* of the last start tag */
 	u32 closes = chunks[chunk].closes;
 	bool must_find = node < counts[chunk + 1] || closes > 0;
-	bool has_children = false;
 
 	for (u32 at = first;; at++)
 	{
@@ -216,7 +215,6 @@ xml_link(u32 chunk, GLOBAL const u8 *text, GLOBAL const XmlBits *bits,
 			if (n->flags & NODE_ELEMENT)
 			{
 				tag_end = n->content == FAILED ? NONE : n->content;
-				has_children |= level == 2;
 				if (UNLIKELY(level == XML_MAX_DEPTH + 1))
 					ATOMIC_MIN(&status->faults[FAULT_DEPTH], n->begin);
 			}
@@ -249,8 +247,15 @@ xml_link(u32 chunk, GLOBAL const u8 *text, GLOBAL const XmlBits *bits,
 				top = nodes[top].parent;
 		}
 	}
-	if (has_children)
-		ATOMIC_OR(&status->has_children, 1);
+}
+
+INLINE bool
+has_child_element(GLOBAL const XmlNode *nodes, u32 element)
+{
+	for (u32 i = element + 1; i < nodes[element].end; i++)
+		if (nodes[i].flags & NODE_ELEMENT)
+			return true;
+	return false;
 }
 
 /* Items are the chunks, each of which walks on from the end of its roots, and then the parts. */
@@ -265,7 +270,11 @@ xml_outside(u32 item, GLOBAL const u8 *text, GLOBAL const u32 *counts, GLOBAL co
 			return;
 		for (u32 i = counts[item]; i < counts[item + 1]; i = MAX(nodes[i].end, i + 1))
 		{
-			if (nodes[i].depth != 1 || !(nodes[i].flags & NODE_ELEMENT) || nodes[i].close == NONE)
+			if (nodes[i].depth != 1 || !(nodes[i].flags & NODE_ELEMENT))
+				continue;
+			if (has_child_element(nodes, i))
+				ATOMIC_OR(&status->has_children, 1);
+			if (nodes[i].close == NONE)
 				continue;
 
 			u32 part = part_at(parts, view.part_count, nodes[i].begin);

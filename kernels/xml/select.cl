@@ -44,9 +44,9 @@ xml_select(u32 number, TREE_PARAMETERS, OUTPUT_PARAMETERS, GLOBAL RowSpan *spans
 		for (u32 i = table->buckets[key]; i != BUCKET_END; i = columns[i].next)
 		{
 			GLOBAL const XmlStep *step = &t.steps[columns[i].step];
-			u32 fit = columns[i].source == FROM_NAME ? name_fit(&t, step->local_name, item)
+			u32 fit = columns[i].source == FROM_NAME  ? name_fit(&t, step->local_name, item)
 					  : member_passes(&t, step, item) ? FIT_EXACT
-													 : 0;
+													  : 0;
 
 			cells[first + i] = weigh_match(&t, cells[first + i], item, fit);
 		}

@@ -31,9 +31,15 @@ typedef void HostEntry(u32 first, u32 end, void *const *arguments);
 #endif
 
 #ifdef HAS_HOST_AVX2
-#define HOST_ENTRIES(name) {name, name##_avx2}
+#define HOST_ENTRIES(name)                                                                         \
+	{                                                                                              \
+		name, name##_avx2                                                                          \
+	}
 #else
-#define HOST_ENTRIES(name) {name, name}
+#define HOST_ENTRIES(name)                                                                         \
+	{                                                                                              \
+		name, name                                                                                 \
+	}
 #endif
 
 typedef struct Kernel

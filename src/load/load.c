@@ -19,7 +19,6 @@
 #include "load/sink.h"
 #include "source/source.h"
 
-
 /* Each ring takes 16 MB of shared buffers and keeps a pin. COPY has as many at a time. */
 #define MAX_RINGS 32
 

@@ -75,7 +75,8 @@ filter_create(MemoryContext context, const InputOptions *options)
 
 		if (strncmp(text, UTF8_MARK, strlen(UTF8_MARK)) == 0)
 			text += strlen(UTF8_MARK);
-		self->dtd_source.external = without_declaration(text_with_plain_line_ends((Text){text, strlen(text)}));
+		self->dtd_source.external =
+			without_declaration(text_with_plain_line_ends((Text){text, strlen(text)}));
 	}
 	initStringInfo(&self->out);
 	initStringInfo(&self->shifts);

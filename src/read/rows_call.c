@@ -8,7 +8,6 @@
 #include "compat.h"
 #include "read/rows_call.h"
 
-
 /* With more sets of arguments than this, the oldest reader ends early and gives its messages. */
 #define MAX_READERS 8
 
