@@ -119,7 +119,7 @@ static void __attribute__((noreturn)) raise_failure(XmlParser *p)
 	long long before = p->rows_before[0];
 	const char *row = before > 0 ? psprintf(", after row %lld", before) : "";
 
-	if (tally[TALLY_OPEN_ROW] != NONE && s->status->late == NONE)
+	if (tally[TALLY_OPEN_ROW] != NONE)
 		row = psprintf(", row %lld", before - tally[TALLY_ROWS] + tally[TALLY_OPEN_ROW] + 1);
 	ereport(ERROR, errcode(failure->problem.sqlstate), errmsg("%s", failure->problem.message),
 			failure->problem.hint != NULL ? errhint("%s", failure->problem.hint) : 0,

@@ -154,6 +154,16 @@ settle(Scanner *s)
 	find_rows_and_cut(s);
 }
 
+/* Ends the view before a match that came too late, which rows in a smaller batch would not see. */
+static void
+hide_late_match(Scanner *s)
+{
+	uint32 late = s->status->late;
+
+	index_window(s, (int) (window_part(s->window, late) - s->window->parts), late, true);
+	find_rows_and_cut(s);
+}
+
 static void
 examine(Scanner *s)
 {
@@ -175,6 +185,8 @@ examine(Scanner *s)
 		settle(s);
 
 	fail_in_paths(s);
+	if (s->status->late != NONE)
+		hide_late_match(s);
 	if (!s->has_failed && fault != FAULT_COUNT && !s->refilters)
 		fail_malformed(s, fault, part, offset);
 	if (!s->has_failed && is_stuck(s) && is_full(s))
