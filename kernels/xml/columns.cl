@@ -219,6 +219,9 @@ put_column(const Tree *t, const Output *o, const Surroundings *s, u32 cell,
 		if (item == NONE)
 			return false;
 
+		/* The offset is for select_origin(). */
+		put_cell(o, cell, item_begin(t, item), CELL_NULL);
+
 		bool is_ambiguous = finder.best.size & FIT_AMBIGUOUS;
 		u32 second = is_ambiguous       ? finder.best.offset
 					 : column->is_array ? NONE

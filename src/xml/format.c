@@ -219,12 +219,18 @@ describe(Parser *parser, uint32 row, int column, Cell cell)
 		"Give the column a path."};
 }
 
+static uint32
+origin(Parser *parser, uint32 row, int column)
+{
+	return select_origin(((XmlParser *) parser)->selector, row, column);
+}
+
 static Parser *
 open_parser(Format *format, Run *run)
 {
 	XmlParser *p = palloc0(sizeof(XmlParser));
 
-	p->parser = (Parser){.start = start, .next = next, .describe = describe};
+	p->parser = (Parser){.start = start, .next = next, .describe = describe, .origin = origin};
 	p->format = (XmlFormat *) format;
 	p->scanner = scanner_create(run, p->format->program, format->input.strict);
 	p->selector = selector_create(p->scanner, p->format->program);

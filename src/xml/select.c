@@ -30,12 +30,13 @@ selector_create(Scanner *scanner, XmlProgram *program)
 		buffer_create(run),
 		buffer_create(run),
 		buffer_create(run),
+		buffer_create(run),
 		buffer_create(run)};
 	return selector;
 }
 
 static void
-launch_selection(Selector *selector, XmlSelection selection, uint32 rows)
+launch_selection(Selector *selector, XmlSelection selection, uint32 rows, DeviceBuffer *cells)
 {
 	Scanner *s = selector->scanner;
 	const XmlRowSet *table = &selector->program->tables[selection.table];
@@ -54,11 +55,10 @@ launch_selection(Selector *selector, XmlSelection selection, uint32 rows)
 	buffer_reserve(selector->scratch, selection.scratch_size);
 	buffer_reserve(selector->pieces, selection.piece_limit * sizeof(XmlPiece));
 	buffer_fill(selector->shared_usage, words, 0);
-	launch_xml_select(s->run, rows, TREE_ARGUMENTS(s), s->bits, s->rows, selector->cells,
-					  selector->scratch, selector->pieces, selector->shared_usage, selection,
-					  selector->spans);
+	launch_xml_select(s->run, rows, TREE_ARGUMENTS(s), s->bits, s->rows, cells, selector->scratch,
+					  selector->pieces, selector->shared_usage, selection, selector->spans);
 	if (has_others)
-		launch_xml_columns(s->run, rows, TREE_ARGUMENTS(s), s->bits, s->rows, selector->cells,
+		launch_xml_columns(s->run, rows, TREE_ARGUMENTS(s), s->bits, s->rows, cells,
 						   selector->scratch, selector->pieces, selector->shared_usage, selection,
 						   s->parts);
 	buffer_get(selector->shared_usage, 0, words * sizeof(uint32), selector->usage);
@@ -118,7 +118,7 @@ select_rows(Selector *selector, XmlSelection selection, uint32 wanted, CellBatch
 	buffer_reserve(selector->spans, rows * sizeof(RowSpan));
 	for (;;)
 	{
-		launch_selection(selector, selection, rows);
+		launch_selection(selector, selection, rows, selector->cells);
 
 		size_t needed = Max(selector->usage[USAGE_SCRATCH], selector->usage[USAGE_OVERFLOW]);
 
@@ -139,6 +139,27 @@ select_rows(Selector *selector, XmlSelection selection, uint32 wanted, CellBatch
 	note_matches(selector, table);
 	if (selector->usage[USAGE_PIECES] > 0)
 		decode_pieces(selector);
+	selector->has_origins = false;
+	selector->selection = selection;
+	selector->rows = rows;
 	*batch = (CellBatch){(int) selection.table, rows,      selector->cells,
 						 selector->spans,       s->window, selector->scratch};
+}
+
+uint32
+select_origin(Selector *selector, uint32 row, int column)
+{
+	size_t width = selector->program->tables[selector->selection.table].column_count;
+	Cell cell;
+
+	/* With no scratch to decode into, the kernels leave each cell pointing at its source. */
+	if (!selector->has_origins)
+	{
+		selector->selection.scratch_size = 0;
+		buffer_reserve(selector->origins, selector->rows * width * sizeof(Cell));
+		launch_selection(selector, selector->selection, selector->rows, selector->origins);
+		selector->has_origins = true;
+	}
+	buffer_get(selector->origins, (row * width + column) * sizeof(Cell), sizeof(Cell), &cell);
+	return cell.size == CELL_BAD_VALUE ? cell.offset / 2 : cell.offset;
 }

@@ -15,6 +15,12 @@ typedef struct Selector
 	DeviceBuffer *scratch;
 	DeviceBuffer *pieces;
 	DeviceBuffer *piece_sizes;
+
+	/* Of the latest batch. */
+	DeviceBuffer *origins; /* its cells before decoding, once they are asked for */
+	bool has_origins;
+	XmlSelection selection;
+	uint32 rows;
 } Selector;
 
 extern Selector *selector_create(Scanner *scanner, XmlProgram *program);
@@ -25,5 +31,8 @@ extern Selector *selector_create(Scanner *scanner, XmlProgram *program);
  */
 extern void select_rows(Selector *selector, XmlSelection selection, uint32 wanted,
 						CellBatch *batch);
+
+/* Where in the window a cell of the latest batch came from. It is before the row if unknown. */
+extern uint32 select_origin(Selector *selector, uint32 row, int column);
 
 #endif
