@@ -9,13 +9,15 @@ is_row(const Tree *t, XmlPath path, u32 item)
 		GLOBAL const XmlBranch *branch = &t->branches[path.first + i];
 		Origins origins = origins_of(branch, item);
 		u32 origin = branch->down_count == 0 ? item : NONE;
+		bool is_plain = branch->up_count == 0 ||
+						(branch->up_count == 1 && t->steps[branch->up].axis == AXIS_DOCUMENT);
 
 		while (branch->down_count > 0 && (origin = next_origin(t, branch, &origins)) != NONE &&
 			   !is_document(t, origin))
-			;
+			if (is_plain && begins_at_any_depth(t, branch))
+				return true;
 		if (origin != NONE && is_document(t, origin) &&
-			(branch->up_count == 0 ||
-			 climb(t, branch->up, branch->up + branch->up_count, origin) == origin))
+			(is_plain || climb(t, branch->up, branch->up + branch->up_count, origin) == origin))
 			return true;
 	}
 	return false;

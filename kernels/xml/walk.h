@@ -111,7 +111,14 @@ next_origin(const Tree *t, GLOBAL const XmlBranch *branch, Origins *origins)
 	return NONE;
 }
 
-/* Whether the downward steps reach an item from `anchor`; or from anywhere, if that is NONE. */
+/* Whether all the items around an origin are origins too, which saves a climb to the root. */
+INLINE bool
+begins_at_any_depth(const Tree *t, GLOBAL const XmlBranch *branch)
+{
+	return branch->down_count > 0 && t->steps[branch->down].axis == AXIS_DESCENDANT;
+}
+
+/* Whether the downward steps reach an item within `anchor` from it; or from anywhere, if NONE. */
 FUNCTION bool
 reaches(const Tree *t, GLOBAL const XmlBranch *branch, u32 anchor, u32 item)
 {
@@ -119,8 +126,12 @@ reaches(const Tree *t, GLOBAL const XmlBranch *branch, u32 anchor, u32 item)
 	u32 origin;
 
 	while ((origin = next_origin(t, branch, &origins)) != NONE)
+	{
 		if (origin == anchor || anchor == NONE)
 			return true;
+		if (begins_at_any_depth(t, branch))
+			return depth_of(t, origin) > depth_of(t, anchor);
+	}
 	return false;
 }
 
