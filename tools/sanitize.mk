@@ -19,8 +19,10 @@ build/sanitize/%.o: %.c %.o
 	@mkdir -p $(@D)
 	$(CLANG_FOR_SANITIZERS) $(CPPFLAGS) $(SANITIZE_FLAGS) -c -o $@ $<
 
+# The driver's functions are not among those that the plain library exports.
 build/sanitize/gpuxml.so: $(SANITIZED)
-	$(CLANG_FOR_SANITIZERS) $(SANITIZE_FLAGS) -shared -o $@ $^ $(SHLIB_LINK) -l:libstdc++.so.6 \
+	$(CLANG_FOR_SANITIZERS) $(SANITIZE_FLAGS) -shared -o $@ $^ \
+		$(filter-out %exports.map,$(SHLIB_LINK)) -l:libstdc++.so.6 \
 		$$($(CLANG_FOR_SANITIZERS) -print-file-name=$(FUZZER_LIBRARY))
 
 build/sanitize/start_asan.so: test/fuzz/start_asan.c
