@@ -5,6 +5,7 @@ import json
 import random
 import re
 
+import xml_generators
 from conftest import CORPUS, ROOT
 from html_reference import FRAGMENTS, random_html
 
@@ -17,6 +18,18 @@ WORDS = {
     "values": [*"e.:+-TZ_{}", "e308", "e-324", "NaN", "Infinity", "24:00:00", ":60", "-02-29"],
     "delimited": [*"\t,;|\"'\\#", "\r\n", "\\N", "\\.", "\\x41", "\\101", "sep=", "\ufeff", "NA"],
     "compression": [SEPARATOR],
+    "xml": [
+        *xml_generators.HIDDEN,
+        *xml_generators.ESCAPES,
+        *["<!DOCTYPE a [", "]>", "<!ENTITY e '", "<!ENTITY % p '", "'>", "%p;", "&e;", "-->", "]]>"],
+        *["<!ATTLIST a x ", "CDATA ", "NMTOKENS ", "#FIXED ", "<!ELEMENT a ", "SYSTEM ", "\ufeff"],
+        *["<?xml version='1.0'", " encoding='latin1'", " standalone='yes'", "?>", " xmlns='u'"],
+    ],
+    "paths": [
+        *[SEPARATOR, "//", "/..", "@*", "text()", "ancestor::", "[1]", "[last()]", "position()"],
+        *[" and ", " or ", "!=", "<=", "#id", "#position", "#row", "n:", "not(", "boolean("],
+        *["count(", "name(", "local-name(", "contains(", "starts-with(", "normalize-space("],
+    ],
 }
 WORDS["copy"] = WORDS["delimited"]
 
@@ -80,7 +93,21 @@ def compression(rng):
     return [SEPARATOR.join([page[:n], page[n : n + n // 7], page[-50:]]) for page, n in cuts]
 
 
-MAKERS = [html, replace, values, delimited, copy, compression]
+def xml(rng):
+    written = [text for name in ("xml", "dtd", "load_xml") for text in literals(name) if "<" in text]
+    drawn = [xml_generators.document(rng, rng.randrange(3)) for _ in range(100)]
+    return as_saved([*written, *drawn, *(case["input"] for case in small_cases(True))])
+
+
+def paths(rng):
+    makers = [xml_generators.value, xml_generators.path, xml_generators.condition]
+    columns = [rng.choice(makers)(rng, rng.randrange(3)) for _ in range(300)]
+    columns += [text for text in literals("xml") if len(text) < 40 and "<" not in text]
+    rows = (rng.choice(["//*", xml_generators.row_path(rng)]) for _ in columns)
+    return [SEPARATOR.join(pair) for pair in zip(rows, columns, strict=True)]
+
+
+MAKERS = [html, replace, values, delimited, copy, compression, xml, paths]
 
 
 def inputs(target, seed):
