@@ -63,6 +63,15 @@ def test_every_truncation_is_malformed(db, device):
         assert check(db, data[:length], 64) == verdict, length
 
 
+@pytest.mark.parametrize("tag", ["<b x='", "<b x ", "<b x=", "<b ", "<b/", "</a ", "<"])
+def test_a_tag_that_runs_into_bad_markup(db, tag):
+    """The two may lie in one chunk or in two, and the tag is at fault either way."""
+    for markup in ["<!DOCTYPE a>", "<!ENTITY e>", "<?xml version='1.0'?>", "<?XML?>", "</z>"]:
+        for padding in range(60, 124, 1 if tag == "<" else 2):
+            data = f"<a>{' ' * padding}{tag}{markup}</a>".encode()
+            assert check(db, data, 4096) == check(db, data), data
+
+
 @pytest.mark.parametrize("batch_size", [0, 64, 1000])
 def test_the_first_bad_document_of_an_array(db, batch_size):
     for bad in ["", "<a>", "<a><!--", "</a>", "<a", "<a x='", "x", "<a/><a/>", "<a><![CDATA["]:

@@ -20,11 +20,14 @@ typedef enum XmlFault
 	FAULT_OUTSIDE_ROOT,
 	FAULT_UTF8,
 	FAULT_CHARACTER,
-	FAULT_DOCTYPE,
 	FAULT_SECOND_ROOT,
-	FAULT_TAG,
+
+	/* A tag that runs into a "<" goes before what another chunk finds wrong with that "<". */
 	FAULT_ATTRIBUTE,
 	FAULT_LESS_THAN_IN_VALUE,
+	FAULT_TAG,
+
+	FAULT_DOCTYPE,
 	FAULT_REPEATED_ATTRIBUTE,
 	FAULT_REFERENCE,
 	FAULT_CHARACTER_REFERENCE,
