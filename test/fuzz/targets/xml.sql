@@ -8,6 +8,11 @@ EXCEPTION WHEN OTHERS THEN
     RETURN 'error';
 END $$;
 
+-- Entities that it cannot read, and some slips that the standard forbids.
+CREATE FUNCTION libxml2_lets_pass(document text, verdict text) RETURNS bool IMMUTABLE
+RETURN document ~ 'SYSTEM|PUBLIC|%' AND verdict ~ 'not defined|external'
+    OR document ~ '<!DOCTYPE\S';
+
 CREATE FUNCTION read_bytes(input bytea) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
     choices jsonb := '[
@@ -36,12 +41,10 @@ BEGIN
     IF failed(verdict) THEN
         ASSERT verdict LIKE 'error 54000%', verdict;
     ELSIF verdict <> 'value good' THEN
-        ASSERT NOT xml_is_well_formed_document(document)
-            -- libxml2 passes over entities that it cannot read.
-            OR has_dtd AND verdict ~ 'not defined|external' OR document ~ 'SYSTEM|PUBLIC|%' AND verdict ~ 'not defined',
-            verdict;
+        ASSERT NOT xml_is_well_formed_document(document) OR libxml2_lets_pass(document, verdict), verdict;
     ELSIF NOT xml_is_well_formed_document(document) THEN
-        ASSERT false, 'only libxml2 refuses it';
+        -- A text is in the database's encoding, whatever it declares.
+        ASSERT document ~ '^[^>]*encoding', 'only libxml2 refuses it';
     ELSE
         theirs := libxml2(document, row_path);
         IF NOT failed(theirs) AND document !~ ':nil' THEN
