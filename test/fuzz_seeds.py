@@ -18,10 +18,21 @@ WORDS = {
     "values": [*"e.:+-TZ_{}", "e308", "e-324", "NaN", "Infinity", "24:00:00", ":60", "-02-29"],
     "delimited": [*"\t,;|\"'\\#", "\r\n", "\\N", "\\.", "\\x41", "\\101", "sep=", "\ufeff", "NA"],
     "compression": [SEPARATOR],
+    "grammar": [SEPARATOR, " -> ", " | ", "'a'", '"b"', "''", "\n", "S", "#"],
     "xml": [
         *xml_generators.HIDDEN,
         *xml_generators.ESCAPES,
-        *["<!DOCTYPE a [", "]>", "<!ENTITY e '", "<!ENTITY % p '", "'>", "%p;", "&e;", "-->", "]]>"],
+        *[
+            "<!DOCTYPE a [",
+            "]>",
+            "<!ENTITY e '",
+            "<!ENTITY % p '",
+            "'>",
+            "%p;",
+            "&e;",
+            "-->",
+            "]]>",
+        ],
         *["<!ATTLIST a x ", "CDATA ", "NMTOKENS ", "#FIXED ", "<!ELEMENT a ", "SYSTEM ", "\ufeff"],
         *["<?xml version='1.0'", " encoding='latin1'", " standalone='yes'", "?>", " xmlns='u'"],
     ],
@@ -93,8 +104,17 @@ def compression(rng):
     return [SEPARATOR.join([page[:n], page[n : n + n // 7], page[-50:]]) for page, n in cuts]
 
 
+def grammar(rng):
+    texts = literals("diagonal")
+    sentences = [*(text for text in texts if len(text) < 40), "a b", "a a b b", "( )"]
+    grammars = [*(text for text in texts if "->" in text), "S -> 'a' S 'b' | S S |"] * 5
+    return [SEPARATOR.join([rules, *rng.sample(sentences, 3), "a b"]) for rules in grammars]
+
+
 def xml(rng):
-    written = [text for name in ("xml", "dtd", "load_xml") for text in literals(name) if "<" in text]
+    written = [
+        text for name in ("xml", "dtd", "load_xml") for text in literals(name) if "<" in text
+    ]
     drawn = [xml_generators.document(rng, rng.randrange(3)) for _ in range(100)]
     return as_saved([*written, *drawn, *(case["input"] for case in small_cases(True))])
 
@@ -107,7 +127,7 @@ def paths(rng):
     return [SEPARATOR.join(pair) for pair in zip(rows, columns, strict=True)]
 
 
-MAKERS = [html, replace, values, delimited, copy, compression, xml, paths]
+MAKERS = [html, replace, values, delimited, copy, compression, grammar, xml, paths]
 
 
 def inputs(target, seed):

@@ -1,4 +1,4 @@
--- A grammar, and then sentences. under_fuzzer.py holds the inputs that are kept against Earley's method.
+-- A grammar, and then sentences.
 CREATE FUNCTION fuzz(input bytea) RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
     -- The time grows with the cube of a sentence's length.
