@@ -120,7 +120,7 @@ static void __attribute__((noreturn)) raise_failure(XmlParser *p)
 	long long before = p->rows_before[0];
 	const char *row = before > 0 ? psprintf(", after row %lld", before) : "";
 
-	if (tally[TALLY_OPEN_ROW] != NONE && s->status->late == NONE)
+	if (tally[TALLY_OPEN_ROW] != NONE)
 		row = psprintf(", row %lld", before - tally[TALLY_ROWS] + tally[TALLY_OPEN_ROW] + 1);
 	ereport(ERROR, errcode(failure->problem.sqlstate), errmsg("%s", failure->problem.message),
 			failure->problem.hint != NULL ? errhint("%s", failure->problem.hint) : 0,
@@ -220,12 +220,18 @@ describe(Parser *parser, uint32 row, int column, Cell cell)
 		"Give the column a path."};
 }
 
+static uint32
+origin(Parser *parser, uint32 row, int column)
+{
+	return select_origin(((XmlParser *) parser)->selector, row, column);
+}
+
 static Parser *
 open_parser(Format *format, Run *run)
 {
 	XmlParser *p = palloc0(sizeof(XmlParser));
 
-	p->parser = (Parser){.start = start, .next = next, .describe = describe};
+	p->parser = (Parser){.start = start, .next = next, .describe = describe, .origin = origin};
 	p->format = (XmlFormat *) format;
 	p->scanner = scanner_create(run, p->format->program, format->input.strict);
 	p->selector = selector_create(p->scanner, p->format->program);
