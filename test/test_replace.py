@@ -141,16 +141,11 @@ def test_result_too_large(db):
 @pytest.mark.parametrize(
     ("encoding", "alphabet"), [("LATIN1", "aéÉ× "), ("EUC_JP", "aσΣ亜唖、"), ("KOI8R", "aжЖ ")]
 )
-def test_server_encodings(device, encoding, alphabet):
-    with connect() as admin:
-        admin.execute(f"CREATE DATABASE replace_encoding ENCODING {encoding} TEMPLATE template0")
-        try:
-            with connect(device, dbname="replace_encoding") as db:
-                db.execute("CREATE EXTENSION gpuxml")
-                check_plain(db, plain_cases((alphabet,)))
-                letter = alphabet[1]
-                html = f"<i x={letter}>{letter}&#{ord(letter)};&#x1F600;a"
-                found = run(db, [html], [letter, "a"], ["<", letter], html=True)
-                assert found == [f"<i x={letter}>&lt;&lt;&#x1F600;{letter}"]
-        finally:
-            admin.execute("DROP DATABASE replace_encoding")
+def test_server_encodings(device, encoding, alphabet, new_database):
+    with connect(device, dbname=new_database(encoding)) as db:
+        db.execute("CREATE EXTENSION gpuxml")
+        check_plain(db, plain_cases((alphabet,)))
+        letter = alphabet[1]
+        html = f"<i x={letter}>{letter}&#{ord(letter)};&#x1F600;a"
+        found = run(db, [html], [letter, "a"], ["<", letter], html=True)
+        assert found == [f"<i x={letter}>&lt;&lt;&#x1F600;{letter}"]
