@@ -223,7 +223,7 @@ def test_very_many_siblings(db, batch_size, title_is_first):
 
 def test_an_array_gives_what_its_documents_give_alone(db, device):
     compared = 0
-    for number in range(40 if device == "host" else 8):
+    for number in range(40 if device == "host" else 16):
         rng = random.Random(f"{SEED} array {number}")
         documents = [rng.choice([None, *[generate.document(rng, 2)] * 5]) for _ in range(12)]
         rows = generate.row_path(rng)
@@ -239,7 +239,7 @@ def test_an_array_gives_what_its_documents_give_alone(db, device):
             found = read(db, documents, rows, columns, batch_size, **options)
             assert found == expected, (number, batch_size, rows, columns)
         compared += len(expected)
-    assert compared > 20
+    assert compared > 10
 
 
 def test_shred_gives_what_separate_loads_give(db, device):

@@ -30,6 +30,8 @@ CASES = STATEMENTS | {
                          '<a>' || repeat('é &lt; <![CDATA[x]]> ', 3500) || '</a>',
                          '/a', '{"a": "."}') t(a text)""",
     "xml_fault": "SELECT gpu_xml_check(replace(xml, '>5.00</total', '>5</note')) FROM inputs",
+    "compressed": """SELECT rows_loaded FROM gpu_tsv_load('loaded',
+                     E'1\\t\\t\\t\\t' || repeat('some words, ', 400))""",
     "long_value": "SELECT * FROM gpu_tsv_rows(repeat('word ', 4000)) t(a text)",
 }
 

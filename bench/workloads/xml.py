@@ -1,7 +1,7 @@
 """X1 to X4: loading, checking and querying XML."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from bench import data
 from bench.contenders import Program, Sql
@@ -144,5 +144,8 @@ def small_documents(bench: Bench) -> None:
     peer = query("XMLTABLE", f"{{table}}, {ORDERS.xmltable('doc')} t")
     lateral = query("gpu_xml_rows", f"{{table}}, {rows_of('doc')}")
     array = query("gpu_xml_rows", rows_of("docs"), "SELECT array_agg(doc) AS docs FROM {table}")
-    bench.compare("small documents by LATERAL", lateral, peer, goal=Goal(5, 5), unit="documents")
+    # A device that is forced on each small document would take minutes.
+    replace(bench, device="auto").compare(
+        "small documents by LATERAL", lateral, peer, goal=Goal(5, 5), unit="documents"
+    )
     bench.compare("small documents as an array", array, peer, goal=Goal(15, 8), unit="documents")

@@ -68,7 +68,7 @@ choose(Mask mask, Vector a, Vector b)
 INLINE bool
 any_lane(Mask mask)
 {
-#if defined(__clang__) && __clang_major__ >= 14
+#if defined(__clang__) && __clang_major__ >= 14 && !defined(__SPIR__)
 	return __builtin_reduce_or(mask) != 0;
 #else
 	union

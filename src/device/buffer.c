@@ -2,6 +2,7 @@
 #include "postgres.h"
 
 #include "device/internal.h"
+#include "thread.h"
 
 DeviceBuffer *
 buffer_create(Run *run)
@@ -118,7 +119,7 @@ buffer_set(DeviceBuffer *buffer, const void *data, size_t size)
 	wait_if_in_use(buffer);
 	buffer_reserve(buffer, size);
 	if (size > 0)
-		memcpy(buffer_host(buffer), data, size);
+		copy_on_threads(buffer_host(buffer), data, size);
 	buffer_upload(buffer, 0, size);
 }
 

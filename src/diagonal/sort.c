@@ -12,6 +12,7 @@
 #include "diagonal/solver.h"
 #include "kernels/diagonal/sort_types.h"
 #include "options.h"
+#include "thread.h"
 
 /* What the host takes for one byte of keys in one layer of the network. */
 #define HOST_MS_PER_BYTE 0.1e-6
@@ -92,7 +93,7 @@ gpu_sort(PG_FUNCTION_ARGS)
 		buffer_set(solver->output, ARR_DATA_PTR(array), size);
 		solver_add(solver, numbers, 0, 0);
 		solver_solve(solver, &method, &parameters);
-		memcpy(ARR_DATA_PTR(sorted), solver_output(solver, size), size);
+		copy_on_threads(ARR_DATA_PTR(sorted), solver_output(solver, size), size);
 	}
 	solver->run->stats.bytes = size;
 	solver->run->stats.rows = count;

@@ -8,6 +8,7 @@
 #include "compat.h"
 #include "diagonal/solver.h"
 #include "kernels/diagonal/tridiagonal_types.h"
+#include "thread.h"
 
 /*
  * The host takes 20 ns for an equation, but a device saves only part of that: copying to and from
@@ -120,8 +121,8 @@ solve_batch(Solver *solver, const Systems *systems, uint32 first, uint32 count, 
 	buffer_reserve(solver->output, size);
 	for (int which = 0; which < ARRAYS; which++)
 	{
-		memcpy((char *) buffer_host(solver->input) + which * size,
-			   systems->numbers[which] + first * systems->size, size);
+		copy_on_threads((char *) buffer_host(solver->input) + which * size,
+						systems->numbers[which] + first * systems->size, size);
 		buffer_upload(solver->input, which * size, size);
 	}
 	for (uint32 i = 0; i < count; i++)
@@ -133,7 +134,7 @@ solve_batch(Solver *solver, const Systems *systems, uint32 first, uint32 count, 
 	for (uint32 i = 0; i < count; i++)
 		if (verdicts[i] != SYSTEM_SOLVED)
 			refuse(systems, first + i, verdicts[i]);
-	memcpy(solutions + first * systems->size, solver_output(solver, size), size);
+	copy_on_threads(solutions + first * systems->size, solver_output(solver, size), size);
 	solver->run->stats.bytes += ARRAYS * size;
 	solver->run->stats.rows += count;
 }

@@ -7,7 +7,7 @@
 #include "postgres.h"
 
 #include "source/decompress.h"
-#include "source/thread.h"
+#include "thread.h"
 
 /* The most that one call takes in or gives out, which keeps it short enough to be cancelled. */
 #define STEP ((size_t) 1024 * 1024)

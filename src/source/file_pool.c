@@ -12,7 +12,7 @@
 #include "storage/ipc.h"
 
 #include "source/file_pool.h"
-#include "source/thread.h"
+#include "thread.h"
 
 #define MAX_THREADS 12
 #define MAX_CPU_THREADS 4

@@ -10,7 +10,7 @@
 
 #include "miscadmin.h"
 
-#include "source/thread.h"
+#include "thread.h"
 #include "source/unpacker.h"
 
 /* What the thread reads, or writes, between two looks at whether it should stop. */

@@ -8,6 +8,7 @@
 
 #include "compat.h"
 #include "text/packed.h"
+#include "thread.h"
 
 /* What a text counts for in a batch beyond its bytes: kernels keep some words for each. */
 #define TEXT_OVERHEAD 32
@@ -166,7 +167,7 @@ text_result_add(TextResult *result, Packed *batch)
 
 	double began = clock_ms();
 
-	memcpy(result->data + result->size, elements, batch->size);
+	copy_on_threads(result->data + result->size, elements, batch->size);
 	check_elements(result->data + result->size, batch->size, batch->count);
 	result->size = size;
 	batch->run->stats.write_ms += clock_ms() - began;
