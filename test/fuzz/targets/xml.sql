@@ -43,8 +43,8 @@ BEGIN
     ELSIF verdict <> 'value good' THEN
         ASSERT NOT xml_is_well_formed_document(document) OR libxml2_lets_pass(document, verdict), verdict;
     ELSIF NOT xml_is_well_formed_document(document) THEN
-        -- A text is in the database's encoding, whatever it declares.
-        ASSERT document ~ '^[^>]*encoding', 'only libxml2 refuses it';
+        -- It minds a text's byte order mark and declared encoding, and system IDs that are no URIs.
+        ASSERT document ~ '^\uFEFF|^[^>]*encoding|SYSTEM|PUBLIC', 'only libxml2 refuses it';
     ELSE
         theirs := libxml2(document, row_path);
         IF NOT failed(theirs) AND document !~ ':nil' THEN
