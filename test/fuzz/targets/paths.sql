@@ -35,6 +35,11 @@ BEGIN
     END IF;
     PERFORM product(input, format(query, 'text[]'), document, paths);
 
+    -- libxml2 rounds very large and very small numbers, and prints them with exponents.
+    IF body(input) ~ '[0-9.]{10}|\.0000' THEN
+        RETURN;
+    END IF;
+
     -- XMLTABLE has no # steps, and knows no prefix by its spelling.
     theirs := libxml2(document, paths[1], paths[2]);
     IF NOT failed(theirs) OR theirs = 'error 21000' THEN
