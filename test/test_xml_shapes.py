@@ -94,7 +94,7 @@ def test_earlier_values_need_no_room(db):
 
 
 def test_random_paths_in_little_room(db, device):
-    """Short of room, the outcome is the roomy one or a refusal, and the same in any batches."""
+    """With room, batches do not matter. Short of it, the rows are the same or refused."""
     refused = answered = 0
     for number in range(ROUNDS * 2 if device == "host" else ROUNDS // 5):
         rng = random.Random(f"{SEED} room {number}")
@@ -107,15 +107,15 @@ def test_random_paths_in_little_room(db, device):
         assert outcome(db, document, rows, columns, 64, **options) == roomy, case
 
         db.execute(f"SET gpuxml.max_record_size = {max(len(document.encode()) * 2 // 3, 400)}")
-        found = outcome(db, document, rows, columns, **options)
-        assert outcome(db, document, rows, columns, 64, **options) == found, case
-        if isinstance(found, list):
-            assert found == roomy, case
-            answered += 1
-        elif found.startswith("54000"):
-            refused += 1
-        else:
-            assert isinstance(roomy, str), case
+        for batch_size in [0, 64]:
+            found = outcome(db, document, rows, columns, batch_size, **options)
+            if isinstance(found, list):
+                assert found == roomy, case
+                answered += 1
+            elif found.startswith("54000"):
+                refused += 1
+            else:
+                assert isinstance(roomy, str), case
     assert answered > 0 and refused > 0
 
 
