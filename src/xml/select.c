@@ -20,18 +20,18 @@ selector_create(Scanner *scanner, XmlProgram *program)
 {
 	Run *run = scanner->run;
 	Selector *selector = MemoryContextAlloc(run->context, sizeof(Selector));
+	size_t usage_size = (USAGE_WORDS + program->column_count) * sizeof(uint32);
 
-	*selector = (Selector){
-		scanner,
-		program,
-		MemoryContextAlloc(run->context, (USAGE_WORDS + program->column_count) * sizeof(uint32)),
-		buffer_create(run),
-		buffer_create(run),
-		buffer_create(run),
-		buffer_create(run),
-		buffer_create(run),
-		buffer_create(run),
-		buffer_create(run)};
+	*selector = (Selector){.scanner = scanner,
+						   .program = program,
+						   .usage = MemoryContextAlloc(run->context, usage_size),
+						   .shared_usage = buffer_create(run),
+						   .cells = buffer_create(run),
+						   .spans = buffer_create(run),
+						   .scratch = buffer_create(run),
+						   .pieces = buffer_create(run),
+						   .piece_sizes = buffer_create(run),
+						   .origins = buffer_create(run)};
 	return selector;
 }
 
