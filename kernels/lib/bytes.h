@@ -74,6 +74,15 @@ copy_bytes(GLOBAL u8 *to, GLOBAL const u8 *from, u32 n)
 
 #endif
 
+/* For items that take a buffer in order: asks for what a later one reads in place of these bytes.
+ */
+INLINE void
+prefetch_after(GLOBAL const void *p, u32 size)
+{
+	for (u32 i = 0; !GPU_SHAPE && i < MIN(size, (u32) PREFETCH_AHEAD); i += 64)
+		PREFETCH(p, PREFETCH_AHEAD + i);
+}
+
 /* The low n bits, for n from 0 to 64. */
 INLINE u64
 low_bits(u32 n)

@@ -124,6 +124,17 @@ POPCOUNT64(u64 x)
 #define CTZ64(x) ((u32) __builtin_ctzl(x))
 #endif
 
+/*
+ * Asks a CPU for the memory some bytes after a pointer, which need not exist. What one kernel wrote
+ * is seldom in the cache of the core that runs the next.
+ */
+#if GPU_SHAPE || defined(__SPIR__)
+#define PREFETCH(pointer, bytes) ((void) 0)
+#else
+#define PREFETCH(pointer, bytes) __builtin_prefetch((const void *) ((size_t) (pointer) + (bytes)))
+#endif
+#define PREFETCH_AHEAD 2048
+
 /* a + b, or NONE if that does not fit. */
 INLINE u32
 add_saturating(u32 a, u32 b)

@@ -59,6 +59,7 @@ tuple_write(u32 item, GLOBAL const Cell *cells, GLOBAL const RowSpan *spans, GLO
 	Writer w = {out, slot + format.header_size, 0, tally, pieces, piece_room, long_values, 0};
 
 	cells += (size_t) (first_row + item) * format.columns;
+	prefetch_after(text + row.begin, spans[first_row + item].end - row.begin);
 	if (format.has_defaults)
 		for (u32 i = 0; i < format.attributes; i++)
 		{

@@ -96,6 +96,9 @@ xml_parse(u32 chunk, GLOBAL const u8 *text, GLOBAL XmlBits *bits, GLOBAL XmlChun
 	u32 hole = next_open(bits, first, end); /* where holes may be said to begin */
 
 	for (u32 at = first; at < end && p.fault == NONE; at += 64)
+	{
+		PREFETCH(text + at, PREFETCH_AHEAD);
+		PREFETCH(&bits[at / 64], PREFETCH_AHEAD);
 		for (u64 opens = bits[at / 64].opens; opens != 0; opens &= opens - 1)
 		{
 			u32 begin = at + CTZ64(opens);
@@ -122,6 +125,7 @@ xml_parse(u32 chunk, GLOBAL const u8 *text, GLOBAL XmlBits *bits, GLOBAL XmlChun
 				hole = after;
 			}
 		}
+	}
 	while (p.node < counts[chunk + 1])
 		add_leaf(&p, hole, hole, 0);
 	if (p.fault != NONE)
@@ -209,6 +213,7 @@ xml_link(u32 chunk, GLOBAL const u8 *text, GLOBAL const XmlBits *bits,
 			GLOBAL XmlNode *n = &nodes[node];
 			u32 level = MAX(depth, DEPTH_BIAS) - DEPTH_BIAS + n->depth + 1;
 
+			PREFETCH(n, PREFETCH_AHEAD);
 			if (n->depth == 0)
 				n->parent = top;
 			n->depth = (u16) MIN(level, XML_MAX_DEPTH + 1u);

@@ -174,6 +174,7 @@ lex_chunk(u32 chunk, u32 state, GLOBAL const u8 *text, GLOBAL XmlBits *bits,
 		Block b;
 
 		block_load(&b, text + at);
+		PREFETCH(text + at, PREFETCH_AHEAD);
 
 		u64 valid = block_within(at, view->begin, view->end);
 		u64 less = block_equal(&b, '<') & valid;

@@ -136,6 +136,19 @@ DEFINE_NEXT(next_quote, quotes)
 DEFINE_NEXT(next_special, specials)
 DEFINE_NEXT(next_pending, pending)
 
+/* For a short range, no branch depends on where the blocks end. */
+INLINE bool
+has_special(GLOBAL const XmlBits *bits, u32 from, u32 end)
+{
+	if (end - from - 1 >= 63)
+		return next_special(bits, from, end) != end;
+
+	u64 first = bits[from / 64].specials >> (from % 64);
+	u64 second = bits[(end - 1) / 64].specials << 1 << (63 - from % 64);
+
+	return (first | second) << (64 - (end - from)) != 0;
+}
+
 /* The last part that begins at or before `at`. The prefix counts to the first. */
 FUNCTION u32
 part_at(GLOBAL const XmlPart *parts, u32 count, u32 at)

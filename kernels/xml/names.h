@@ -59,6 +59,37 @@ is_wide_name_character(u32 c, bool first)
 		   (c >= 0x10000 && c <= 0xEFFFF);
 }
 
+/* How many of the next NAME_STEP bytes are ASCII letters, digits, "-", "." or "_". */
+#ifdef SIGN_BITS
+#define NAME_STEP 16
+
+INLINE u32
+plain_name_run(GLOBAL const u8 *p)
+{
+	typedef char Part __attribute__((vector_size(16)));
+	Part v = *(GLOBAL const Bytes16 *) p;
+	Part lower = v | (char) 0x20;
+	Part plain = (Part) (((lower >= (char) 'a') & (lower <= (char) 'z')) | (v == (char) '_') |
+						 ((v >= (char) '-') & (v <= (char) '9') & (v != (char) '/')));
+
+	return CTZ64(~(u64) (u32) __builtin_ia32_pmovmskb128(plain));
+}
+#else
+#define NAME_STEP 8
+
+INLINE u32
+plain_name_run(GLOBAL const u8 *p)
+{
+	u64 word = load64(p);
+	u64 low = word & REPEATED(0x7F);
+	u64 plain = BYTES_IN(low | REPEATED(0x20), 'a', 'z') | BYTES_IN(low, '0', '9') |
+				BYTES_IN(low, '-', '.') | BYTES_IN(low, '_', '_');
+	u64 others = (~plain | word) & REPEATED(0x80);
+
+	return others == 0 ? NAME_STEP : CTZ64(others) / 8;
+}
+#endif
+
 /* The end of the name at `begin`, which is `begin` if there is none. *colon is its first colon. */
 INLINE u32
 scan_name(GLOBAL const u8 *text, u32 begin, u32 limit, u32 *colon)
@@ -70,22 +101,14 @@ scan_name(GLOBAL const u8 *text, u32 begin, u32 limit, u32 *colon)
 		return at;
 	while (at < limit)
 	{
-		u64 word = load64(text + at);
-		u64 low = word & REPEATED(0x7F);
-		u64 plain = BYTES_IN(low | REPEATED(0x20), 'a', 'z') | BYTES_IN(low, '0', '9') |
-					BYTES_IN(low, '-', '.') | BYTES_IN(low, '_', '_');
-		u64 others = (~plain | word) & REPEATED(0x80);
-
-		if (others == 0)
-		{
-			at += 8;
-			continue;
-		}
-
-		u32 run = CTZ64(others) / 8;
-		u32 code = (u8) (word >> (8 * run));
+		u32 run = plain_name_run(text + at);
 
 		at += run;
+		if (UNLIKELY(run == NAME_STEP))
+			continue;
+
+		u32 code = text[at];
+
 		if (LIKELY(code < 0x80 && code != ':') || at >= limit)
 			break;
 		if (code == ':')
@@ -113,6 +136,8 @@ name_key(GLOBAL const u8 *text, u32 begin, u32 end)
 {
 	u32 last = end - 1;
 
+	if (LIKELY(text[begin] > '_' && text[last] > '_'))
+		return (u8) NAME_KEY(text[begin], text[last]);
 	while (begin < end && NAME_IGNORES(text[begin]))
 		begin++;
 	if (begin == end)

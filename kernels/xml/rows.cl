@@ -1,6 +1,9 @@
 /* Finds the rows of a view, and the cut: the place up to which the view is done with. */
 #include "kernels/xml/doubt.h"
 
+/* How many nodes ahead a CPU asks for the names that it will compare. */
+#define ROWS_AHEAD 24
+
 INLINE bool
 is_row(const Tree *t, XmlPath path, u32 item)
 {
@@ -52,6 +55,9 @@ rows_at(const Tree *t, GLOBAL const XmlRowSet *table, u32 node, GLOBAL u32 *rows
 ITEM_KERNEL void
 xml_count_rows(u32 node, TREE_PARAMETERS, GLOBAL u32 *counts)
 {
+	PREFETCH(&nodes[node], PREFETCH_AHEAD);
+	if (!GPU_SHAPE && node + ROWS_AHEAD < view.node_count)
+		PREFETCH(text, nodes[node + ROWS_AHEAD].begin);
 	for (u32 i = 0; i < layout.table_count; i++)
 	{
 		GLOBAL const XmlRowSet *table = &SECTION(XmlRowSet, tables)[i];

@@ -2,20 +2,89 @@
 #include "kernels/xml/by_name.h"
 #include "kernels/xml/values.h"
 
-/* passes(), for a row's attribute or child element, with the usual case spelled out. */
-INLINE bool
-member_passes(const Tree *t, GLOBAL const XmlStep *step, u32 item)
+/* An attribute or child element of a row. */
+typedef struct Member
 {
-	Name name = name_of(t, item);
+	u32 item;
+	u32 target;
+	u32 name;
+	u32 name_length;
+	u32 key;
+	u32 flags;
+} Member;
 
-	if (LIKELY(step->naming == NAMING_UNPREFIXED && name.local_begin == name.begin &&
-			   step->mark == NONE))
-		return step->target == (is_node(t, item) ? TARGET_ELEMENT : TARGET_ATTRIBUTE) &&
-			   spells(t, name.begin, name.end, step->local_name);
+OUTLINE u32
+member_fit(const Tree *t, GLOBAL const XmlColumn *column, u32 item)
+{
+	GLOBAL const XmlStep *step = &t->steps[column->step];
 
-	Tree copy = *t;
+	if (column->source == FROM_NAME)
+		return name_fit(t, step->local_name, item);
+	return passes(t, step, item) ? FIT_EXACT : 0;
+}
 
-	return passes(&copy, step, item);
+/* Weighs a member for each column whose name has its key. Names without a prefix take no call. */
+INLINE void
+offer(const Tree *t, GLOBAL const XmlRowSet *table, GLOBAL const XmlColumn *columns,
+	  GLOBAL Cell *cells, Member member)
+{
+	GLOBAL const u8 *name = t->text + member.name;
+
+	for (u32 i = table->buckets[member.key]; i != BUCKET_END; i = columns[i].next)
+	{
+		GLOBAL const XmlStep *step = &t->steps[columns[i].step];
+		XmlString wanted = step->local_name;
+		bool by_name = columns[i].source == FROM_NAME;
+		u32 fit = FIT_EXACT;
+
+		if (UNLIKELY((member.flags & NODE_PREFIXED) ||
+					 (!by_name && (step->naming != NAMING_UNPREFIXED || step->mark != NONE))))
+		{
+			Tree copy = *t; /* so that the kernel's can stay in registers */
+
+			fit = member_fit(&copy, &columns[i], member.item);
+		}
+		else if (!by_name && step->target != member.target)
+			continue;
+		else if (!spells(t, member.name, member.name + member.name_length, wanted))
+		{
+			if (!by_name ||
+				!same_folded(name, member.name_length, t->strings + wanted.at, wanted.length))
+				continue;
+			fit = FIT_FOLDED;
+		}
+		cells[i] = weigh_match(t, cells[i], member.item, fit);
+	}
+}
+
+INLINE void
+offer_members(const Tree *t, GLOBAL const XmlRowSet *table, GLOBAL const XmlColumn *columns,
+			  GLOBAL Cell *cells, u32 row)
+{
+	if (UNLIKELY(is_attribute(t, row)))
+		return;
+
+	/* A document's one member is its root. */
+	u32 node = node_of(t, row);
+	u32 attributes = node == row ? attributes_end(t, node) : 0;
+	u32 end = t->nodes[node].end;
+
+	for (u32 item = first_attribute(t, node); item < attributes; item++)
+	{
+		GLOBAL const XmlAttribute *a = attribute_of(t, item);
+		Member member = {item, TARGET_ATTRIBUTE, a->begin, a->name_length, a->key, a->flags};
+
+		if (LIKELY(!(a->flags & NODE_DECLARES)))
+			offer(t, table, columns, cells, member);
+	}
+	for (u32 item = node + (node == row); item < end; item = t->nodes[item].end)
+	{
+		GLOBAL const XmlNode *n = &t->nodes[item];
+		Member member = {item, TARGET_ELEMENT, n->begin + 1, n->name_length, n->key, n->flags};
+
+		if (LIKELY(n->flags & NODE_ELEMENT))
+			offer(t, table, columns, cells, member);
+	}
 }
 
 ITEM_KERNEL void
@@ -35,22 +104,13 @@ xml_select(u32 number, TREE_PARAMETERS, OUTPUT_PARAMETERS, GLOBAL RowSpan *spans
 	spans[number] = span;
 	if (!table->has_buckets)
 		return;
+	prefetch_after(text + span.begin, span.end - span.begin);
+	prefetch_after(&bits[span.begin / 64], (span.end - span.begin) / 2);
+	if (is_node(&t, row))
+		prefetch_after(&nodes[row], (nodes[row].end - row) * (u32) sizeof(XmlNode));
 	for (u32 i = 0; i < column_count; i++)
 		put_cell(&o, first + i, NONE, 0);
-	for (u32 item = next_member(&t, row, row); item != NONE; item = next_member(&t, row, item))
-	{
-		u32 key = is_node(&t, item) ? nodes[item].key : attribute_of(&t, item)->key;
-
-		for (u32 i = table->buckets[key]; i != BUCKET_END; i = columns[i].next)
-		{
-			GLOBAL const XmlStep *step = &t.steps[columns[i].step];
-			u32 fit = columns[i].source == FROM_NAME  ? name_fit(&t, step->local_name, item)
-					  : member_passes(&t, step, item) ? FIT_EXACT
-													  : 0;
-
-			cells[first + i] = weigh_match(&t, cells[first + i], item, fit);
-		}
-	}
+	offer_members(&t, table, columns, cells + first, row);
 	for (u32 i = 0; i < column_count; i++)
 	{
 		Cell best = cells[first + i];

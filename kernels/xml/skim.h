@@ -67,6 +67,7 @@ skim_prose(GLOBAL const u8 *text, GLOBAL XmlBits *bits, u32 at, u32 end, u32 *li
 		Block b;
 
 		block_load(&b, text + at);
+		PREFETCH(text + at, PREFETCH_AHEAD);
 		if (!is_prose(&b))
 			break;
 

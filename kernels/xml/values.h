@@ -180,7 +180,7 @@ put_value(const Tree *t, const Output *o, u32 cell, u32 item)
 	if (is_nil(t, item))
 		put_cell(o, cell, 0, CELL_NULL);
 	else if (LIKELY(value.end - value.at < o->long_value &&
-					next_special(o->bits, value.at, value.end) == value.end))
+					!has_special(o->bits, value.at, value.end)))
 		put_cell(o, cell, value.at, value.end - value.at);
 	else
 	{
