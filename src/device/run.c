@@ -177,13 +177,13 @@ run_memory_limit(const Run *run)
 	return device_memory_limit(run->device);
 }
 
-/* A CPU's batches stay in its caches; a GPU's must outweigh the launches. */
+/* The host's batches stay in its caches; a device's must outweigh the launches. */
 uint32
 run_batch_size(const Run *run)
 {
 	size_t size = gpuxml_batch_size > 0     ? (size_t) gpuxml_batch_size
 				  : run->type == DEVICE_GPU ? 32 * MEGABYTE
-				  : run->type == DEVICE_CPU ? 2 * MEGABYTE * Min(run->compute_units, 8)
+				  : run->type == DEVICE_CPU ? 4 * MEGABYTE * Min(run->compute_units, 4)
 											: MEGABYTE / 2;
 
 	size = Min(size, run_memory_limit(run) / MEMORY_PER_BATCH_BYTE);
