@@ -93,9 +93,10 @@ xml_parse(u32 chunk, GLOBAL const u8 *text, GLOBAL XmlBits *bits, GLOBAL XmlChun
 				   0,
 				   NONE,
 				   0};
-	u32 hole = next_open(bits, first, end); /* where holes may be said to begin */
+	u32 marks_end = chunks[chunk].marks_end;
+	u32 hole = marks_end > first ? next_open(bits, first, end) : end; /* where holes begin */
 
-	for (u32 at = first; at < end && p.fault == NONE; at += 64)
+	for (u32 at = first; at < marks_end && p.fault == NONE; at += 64)
 	{
 		PREFETCH(text + at, PREFETCH_AHEAD);
 		PREFETCH(&bits[at / 64], PREFETCH_AHEAD);
@@ -194,6 +195,7 @@ xml_link(u32 chunk, GLOBAL const u8 *text, GLOBAL const XmlBits *bits,
 {
 	u32 first = view.base + chunk * view.chunk_size;
 	u32 end = MIN(first + view.chunk_size, view.stop);
+	u32 marks_end = MIN(chunks[chunk].marks_end, end);
 	u32 depth = depth_before(depths, chunk, &view);
 	u32 holder = chunk;
 	u32 top = NONE;
@@ -204,7 +206,8 @@ xml_link(u32 chunk, GLOBAL const u8 *text, GLOBAL const XmlBits *bits,
 
 	for (u32 at = first;; at++)
 	{
-		at = next_pending(bits, at, end);
+		at = next_pending(bits, at, marks_end);
+		at = at == marks_end ? end : at;
 		if (must_find)
 			top = find_open_element(depth, &holder, chunks, depths, lows, nodes, &view);
 		must_find = false;

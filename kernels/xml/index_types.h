@@ -73,6 +73,7 @@ typedef struct XmlChunk
 	u32 top;             /* the innermost of its elements that stay open */
 	u32 cover_begin;     /* the markup that its first byte lies within, if any */
 	u32 cover_end;
+	u32 marks_end; /* from here on it has no bit in `opens` or `pending` */
 } XmlChunk;
 
 /* A node with neither of the first two flags is a hole: a slot that was not needed. */

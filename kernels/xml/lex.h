@@ -168,6 +168,7 @@ lex_chunk(u32 chunk, u32 state, GLOBAL const u8 *text, GLOBAL XmlBits *bits,
 	u32 attributes = 0;
 	u32 lead_attributes = NONE;
 	u32 lines = 0;
+	u32 marks_end = first;
 
 	for (u32 at = first; at < end; at += 64)
 	{
@@ -238,6 +239,7 @@ lex_chunk(u32 chunk, u32 state, GLOBAL const u8 *text, GLOBAL XmlBits *bits,
 		XmlBits found = {opens, quotes | less, ampersands | less | controls, strays};
 
 		bits[at / 64] = found;
+		marks_end = (opens | strays) != 0 ? MIN(at + 64, end) : marks_end;
 		if (less == 0 && at >= view->body)
 			at = skim_prose(text, bits, at + 64, end, &lines) - 64;
 	}
@@ -245,11 +247,12 @@ lex_chunk(u32 chunk, u32 state, GLOBAL const u8 *text, GLOBAL XmlBits *bits,
 	XmlChunk result = {lexer.fault_at,
 					   lexer.fault,
 					   lead_attributes,
-					   last_stop(text, bits, first, end),
+					   last_stop(text, bits, first, marks_end),
 					   0,
 					   NONE,
 					   0,
-					   0};
+					   0,
+					   marks_end};
 
 	chunks[chunk] = result;
 	counts[chunk] = nodes;

@@ -124,7 +124,7 @@ static void __attribute__((noreturn)) raise_failure(XmlParser *p)
 		row = psprintf(", row %lld", before - tally[TALLY_ROWS] + tally[TALLY_OPEN_ROW] + 1);
 	ereport(ERROR, errcode(failure->problem.sqlstate), errmsg("%s", failure->problem.message),
 			failure->problem.hint != NULL ? errhint("%s", failure->problem.hint) : 0,
-			errcontext("%s%s", location_text(&failure->where), row));
+			errcontext("XML %s%s", location_text(&failure->where), row));
 }
 
 static const char *
