@@ -17,7 +17,7 @@ typedef struct Costs
 } Costs;
 
 static const Costs costs[] = {
-	[DEVICE_GPU] = {.start = 450, .build_warm = 50, .build_cold = 3000, .call = 0.4},
+	[DEVICE_GPU] = {.start = 450, .build_warm = 50, .build_cold = 5000, .call = 0.4},
 	[DEVICE_CPU] = {.start = 50, .build_warm = 200, .build_cold = 8000, .call = 1.0},
 };
 
