@@ -123,12 +123,7 @@ def test_long_tokens_take_few_rounds(db):
     ("encoding", "codec"),
     [("LATIN1", "latin-1"), ("WIN1252", "cp1252"), ("EUC_KR", "euc-kr"), ("SQL_ASCII", "utf-8")],
 )
-def test_server_encodings(device, encoding, codec):
-    with connect() as admin:
-        admin.execute(f"CREATE DATABASE html_encoding ENCODING {encoding} TEMPLATE template0")
-        try:
-            with connect(device, dbname="html_encoding") as db:
-                db.execute("CREATE EXTENSION gpuxml")
-                check(db, soup(300, 60, codec))
-        finally:
-            admin.execute("DROP DATABASE html_encoding")
+def test_server_encodings(device, encoding, codec, new_database):
+    with connect(device, dbname=new_database(encoding)) as db:
+        db.execute("CREATE EXTENSION gpuxml")
+        check(db, soup(300, 60, codec))

@@ -67,6 +67,7 @@ def compare_sizes(bench: Bench, family: Family, largest: float) -> None:
             break
         size *= bench.scale if size in SIZES[-2:] else 1
         product, core = family(bench, size, min(size, LARGEST_FOR_CORE))
+        in_new_backends(bench, product, "host")  # the first read of new data is slower
         auto, peer = in_new_backends(bench, product, "auto"), in_new_backends(bench, core, "host")
         forced = {device: in_new_backends(bench, product, device) for device in devices}
         check_answers(auto, peer, *forced.values())

@@ -194,7 +194,7 @@ sweep(const Problem *problem, const Tile *tile, bool has_matrix)
 		Vector diagonal = corner;
 		Vector deletion = coming.gap;
 		Vector highest = zero;
-		Vector moves[2] = {zero, zero};
+		Vector moves[2] __attribute__((unused)) = {zero, zero};
 
 		corner = coming.score;
 		if (tile->strip > 0)

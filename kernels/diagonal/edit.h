@@ -112,7 +112,7 @@ fill_tile(const Problem *problem, const Tile *tile)
 		for (u32 i = 0; i < MIN(EDGE_STEPS, tile->end_step - first); i++)
 		{
 			Differences edge = {before >> i & splat(1), before >> (EDGE_STEPS + i) & splat(1)};
-			Mask is_running = is_less(splat(first + i), sizes);
+			Mask is_running __attribute__((unused)) = is_less(splat(first + i), sizes);
 			GLOBAL const u64 *rows[VECTOR_LANES];
 
 			UNROLLED

@@ -64,8 +64,9 @@ combine_shares(u32 group, LOCAL ScanShared *shared, GLOBAL const u32 *values, u3
 }
 
 GROUP_KERNEL(SCAN_LANES)
-void scan_reduce(u32 group, LOCAL ScanShared *shared, GLOBAL const u32 *values, GLOBAL u32 *totals,
-				 u32 n, u32 tile, u32 op)
+void
+scan_reduce(u32 group, LOCAL ScanShared *shared, GLOBAL const u32 *values, GLOBAL u32 *totals,
+			u32 n, u32 tile, u32 op)
 {
 	combine_shares(group, shared, values, n, tile, op);
 	if (LANE == 0)
@@ -74,8 +75,9 @@ void scan_reduce(u32 group, LOCAL ScanShared *shared, GLOBAL const u32 *values, 
 
 /* Scans each of `tiles` tiles from its entry in `totals`. The last one also writes values[n]. */
 GROUP_KERNEL(SCAN_LANES)
-void scan_apply(u32 group, LOCAL ScanShared *shared, GLOBAL u32 *values, GLOBAL const u32 *totals,
-				u32 n, u32 tile, u32 tiles, u32 op)
+void
+scan_apply(u32 group, LOCAL ScanShared *shared, GLOBAL u32 *values, GLOBAL const u32 *totals, u32 n,
+		   u32 tile, u32 tiles, u32 op)
 {
 	u32 before = tiles > 1 ? totals[group] : identity(op);
 	u32 end = share_start(group, LANE + 1, tile, n);

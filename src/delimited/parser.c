@@ -215,7 +215,7 @@ delimited_open(Format *format, Run *run)
 	DelimitedFormat *own = (DelimitedFormat *) format;
 	DelimitedParser *p = palloc0(sizeof(DelimitedParser));
 
-	p->parser = (Parser){start, next, describe, origin};
+	p->parser = (Parser){.start = start, .next = next, .describe = describe, .origin = origin};
 	p->format = own;
 	p->run = run;
 	p->splitter = splitter_create(run, &own->style, &p->remarks);

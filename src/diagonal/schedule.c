@@ -361,11 +361,12 @@ run_wave(const Wave *wave, const Task *tasks)
 {
 	double longest;
 	double ns = round_ns(wave, &longest);
+	uint32 all_rounds = (unit_count(wave) - 1) / wave->slots + 1;
 	uint32 rounds = 1;
 
 	/* A work-item can go on to further problems, if the launch sees each of them through. */
 	if (wave->way == SCHEDULE_ITEM && ns < wave->slice_ns)
-		rounds = Min(wave->slice_ns / Max(ns, 1), (unit_count(wave) - 1) / wave->slots + 1);
+		rounds = Min(wave->slice_ns / Max(ns, 1), all_rounds);
 	buffer_reserve(wave->solver->state, TYPEALIGN(interleave(wave), wave->slots) *
 											wave->slot_values * value_bytes(wave));
 
