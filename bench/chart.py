@@ -9,10 +9,11 @@ from bench import results
 from bench.results import Result
 
 COLOURS = ["#0b6bcb", "#e08a00", "#2e8540", "#8a4fbf"]
-WIDTH, LEFT, RIGHT, BAR, GAP = 900, 440, 50, 12, 8
+WIDTH, LEFT, RIGHT, BAR, GAP = 1020, 550, 60, 12, 8
 
 # These hold the product against itself, or at many sizes, which is no material for a bar.
-LEFT_OUT = ("M1", "auto")
+LEFT_OUT = ("B1", "M1", "auto")
+ORDER = "XTKHD"
 
 
 def text(x: float, y: float, content: str, anchor: str = "start") -> str:
@@ -28,9 +29,11 @@ def box(x: float, y: float, width: float, height: float, colour: str) -> str:
 def draw(found: list[Result]) -> str:
     """A bar for each comparison and device, from 1x on a logarithmic axis. Later results win."""
     rows: dict[str, dict[str, float]] = {}
-    for result in found:
+    for result in sorted(found, key=lambda each: (ORDER.find(each.target[0]), each.target)):
         if result.ratio and result.target not in LEFT_OUT:
             label = f"{result.title}, against {result.peer}"
+            if any(note.startswith("kernels only") for note in result.notes):
+                label += " (kernels only)"
             rows.setdefault(label, {})[result.last_run["device"]] = result.ratio
     devices = dict.fromkeys(device for row in rows.values() for device in row)
     colours = {device: COLOURS[i % len(COLOURS)] for i, device in enumerate(devices)}

@@ -3,6 +3,7 @@
 from bench import data, memory
 from bench.framework import Bench, Timing, check_answers, target
 from bench.results import Result
+from bench.workloads.delimited import create, load
 from bench.workloads.xml import ORDERS
 
 LIMIT_MB = 512  # plus four times the largest record, which for orders is nothing
@@ -37,4 +38,22 @@ def growth(bench: Bench) -> None:
         measured.append(result)
         bench.record(result)
     large.path.unlink()
+    bench.execute("DROP TABLE loaded")
+
+
+@target("M1")
+def little_device_memory(bench: Bench) -> None:
+    tiny, whole = data.file(bench, "wide.tsv", 100), data.file(bench, "wide.tsv")
+    create(bench, data.WIDE, "UNLOGGED")
+    with bench.connect() as db:
+        db.execute("SET gpuxml.max_device_memory = '256MB'")
+        bench.run(warm_up := Timing(load(tiny, tiny)), db)
+        with memory.sampled(db.info.backend_pid) as samples:
+            bench.run(timing := Timing(load(whole, tiny)), db)
+    check_answers(timing, warm_up)
+    result = bench.judge("load wide.tsv in 256 MB of device memory", timing, None, None, "bytes")
+    if samples:
+        result.peak_mb = max(samples) - samples[0]
+        result.goal, result.met = f"under {LIMIT_MB} MB", result.peak_mb < LIMIT_MB
+    bench.record(result)
     bench.execute("DROP TABLE loaded")
