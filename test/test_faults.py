@@ -178,7 +178,8 @@ def test_buffers_stay_within_the_limits(server, limit):
             try:
                 assert db.execute(statement).fetchall() == expected
             except psycopg.errors.ProgramLimitExceeded:
-                assert name in ("sort", "tridiagonal"), "input that can be cut up was refused"
+                # Each of these is one text or one problem, which is never cut up.
+                assert name in ("all", "sort", "tridiagonal")
     if limit == "setting":
         assert 0 < server.control.peak_bytes <= 4 * MEGABYTE
     else:
