@@ -11,7 +11,8 @@ END $$;
 -- Entities that it cannot read, and some slips that the standard forbids.
 CREATE FUNCTION libxml2_lets_pass(document text, verdict text) RETURNS bool IMMUTABLE
 RETURN document ~ 'SYSTEM|PUBLIC|%' AND verdict ~ 'not defined|external'
-    OR document ~ '<!DOCTYPE\S';
+    OR document ~ '<!DOCTYPE\S'
+    OR document ~ 'version\s*=\s*["'']1\.["'']' AND verdict ~ 'XML declaration';
 
 CREATE FUNCTION read_bytes(input bytea) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
