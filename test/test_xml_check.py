@@ -94,3 +94,12 @@ def test_limits(db, make, limit):
     assert check(db, make(limit).encode())[0]
     with pytest.raises(psycopg.errors.ProgramLimitExceeded, match=f"the limit is {limit}"):
         check(db, make(limit + 1).encode())
+
+
+@pytest.mark.parametrize("broken", ["<![<b/>", "<!<b/>", "<!-<b/>", "<!DOC<b/>", "<![CDATA<b/>"])
+def test_broken_opener_at_the_end_of_a_batch(db, broken):
+    db.execute("SET gpuxml.batch_size = 64")
+    for length in range(40, 70):
+        document = f"<a>{'x' * length}{broken}{'y' * 80}</a>"
+        found = db.execute("SELECT byte_offset, message FROM gpu_xml_check(%s::text)", [document])
+        assert found.fetchone() == (3 + length, "malformed tag")

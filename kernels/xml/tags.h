@@ -303,8 +303,12 @@ parse_markup(TagParser *p, u32 begin, bool wants_text)
 			return fail(p, FAULT_CUT_SHORT, p->limit);
 		return p->text[dashes + 2] == '>' ? dashes + 3 : fail(p, FAULT_COMMENT, dashes);
 	}
+
+	/* If more markup follows, the limit may be just the window's end. */
 	if (begin + CDATA_OPENER_LENGTH > p->limit)
-		return fail(p, FAULT_CUT_SHORT, p->limit);
+		return next_open(p->bits, begin + 1, p->limit) < p->limit
+				   ? fail(p, FAULT_TAG, begin)
+				   : fail(p, FAULT_CUT_SHORT, p->limit);
 	if (looking_at(p->text, begin, "<![CDATA["))
 		return parse_cdata(p, begin, wants_text);
 	return fail(p, looking_at(p->text, begin, "<!DOCTYPE") ? FAULT_DOCTYPE : FAULT_TAG, begin);
