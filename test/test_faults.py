@@ -128,6 +128,23 @@ def test_each_call_of_a_new_backend(server):
     assert {"clGetPlatformIDs", "clCreateContext", "clBuildProgram", "clCreateBuffer"} <= failed
 
 
+@pytest.mark.parametrize("route", ["pages", "tuples", "copy"])
+def test_damaged_length_is_never_stored(server, route):
+    start(server, "gpu")
+    load = "SELECT rows_loaded FROM gpu_tsv_load('notes', %s::text)"
+    with server.watched("gpu") as db:
+        db.execute(f"SET gpuxml.route = {route}; CREATE TEMP TABLE notes (id int, note text)")
+        for note in ("to be damaged", "to be damaged" + "." * 200):  # one-byte and four-byte lengths
+            text = "1\tsound\n" * 3000 + f"2\t{note}\n"
+            for bit in range(8):
+                server.control.damage = 1 << bit
+                with pytest.raises(psycopg.errors.DataCorrupted):
+                    db.execute(load, [text])
+            server.control.damage = 0
+            assert db.execute("TABLE notes").fetchall() == []
+        assert db.execute(load, [text]).fetchall() == [(3001,)]
+
+
 def test_auto_leaves_a_device_that_failed(server):
     start(server, "gpu")
     expected = on_host(server, HEAVY)

@@ -5,7 +5,7 @@
  * device memory, and fills new buffers with rubbish. A forgotten transfer then shows without a GPU.
  *
  * SHIM_CONTROL names a file that holds a Control, through which a test watches one backend and
- * makes its OpenCL calls or allocations fail.
+ * makes its OpenCL calls or allocations fail, or damages what it reads from the device.
  */
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>
@@ -33,8 +33,11 @@ typedef struct Control
 	int64_t peak_bytes;
 	int64_t largest_buffer;
 	int64_t launches;
+	int64_t damage;  /* XORed into the byte before each DAMAGE_MARK that is read back */
 	char failed[32]; /* the last function made to fail */
 } Control;
+
+#define DAMAGE_MARK "to be damaged"
 
 extern void *__libc_malloc(size_t size);
 extern void *__libc_calloc(size_t count, size_t size);
@@ -217,8 +220,6 @@ CREATE(void *, clEnqueueMapBuffer, (cl_command_queue queue, cl_mem memory, cl_bo
 	   cl_event *event, cl_int *status),
 	   queue, memory, blocking, flags, offset, size, waits, list, event)
 
-ENQUEUE(clEnqueueReadBuffer, COMMAND(cl_mem memory, cl_bool blocking, size_t offset, size_t size,
-		void *host), memory, blocking, offset, size, host)
 ENQUEUE(clEnqueueWriteBuffer, COMMAND(cl_mem memory, cl_bool blocking, size_t offset, size_t size,
 		const void *host), memory, blocking, offset, size, host)
 ENQUEUE(clEnqueueFillBuffer, COMMAND(cl_mem memory, const void *pattern, size_t pattern_size,
@@ -226,6 +227,26 @@ ENQUEUE(clEnqueueFillBuffer, COMMAND(cl_mem memory, const void *pattern, size_t 
 ENQUEUE(clEnqueueNDRangeKernel, COMMAND(cl_kernel kernel, cl_uint dimensions, const size_t *offset,
 		const size_t *global, const size_t *local), kernel, dimensions, offset, global, local)
 /* clang-format on */
+
+cl_int
+clEnqueueReadBuffer(cl_command_queue queue, cl_mem memory, cl_bool blocking, size_t offset,
+					size_t size, void *host, cl_uint waits, const cl_event *list, cl_event *event)
+{
+	Control *watch = control();
+
+	if (CALL_FAILS)
+		return CL_OUT_OF_RESOURCES;
+
+	cl_int status = REAL(clEnqueueReadBuffer)(queue, memory, blocking || watch->damage != 0, offset,
+											  size, host, waits, list, event);
+	char *bytes = host;
+
+	watch->events += status == CL_SUCCESS && event != NULL;
+	for (size_t at = 1; watch->damage != 0 && at + strlen(DAMAGE_MARK) <= size; at++)
+		if (memcmp(bytes + at, DAMAGE_MARK, strlen(DAMAGE_MARK)) == 0)
+			bytes[at - 1] = (char) (bytes[at - 1] ^ watch->damage);
+	return status;
+}
 
 cl_int
 clGetDeviceInfo(cl_device_id id, cl_device_info what, size_t size, void *value, size_t *needed)
