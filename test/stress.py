@@ -112,8 +112,12 @@ class Worker(threading.Thread):
 
         def interrupt():
             function = "pg_terminate_backend" if terminate else "pg_cancel_backend"
-            self.stress.admin.execute(f"SELECT {function}({self.pid})")
-            sent.append(time.monotonic())
+            asked = time.monotonic()
+
+            # PostgreSQL ignores a cancel that comes before it has read the statement.
+            running = f"pg_stat_get_activity({self.pid}) WHERE state = 'active'"
+            if self.stress.admin.execute(f"SELECT {function}(pid) FROM {running}").rowcount:
+                sent.append(asked)
 
         timer = threading.Timer(self.random.uniform(0, self.seconds[name]), interrupt)
         timer.start()
