@@ -134,7 +134,7 @@ def test_damaged_length_is_never_stored(server, route):
     load = "SELECT rows_loaded FROM gpu_tsv_load('notes', %s::text)"
     with server.watched("gpu") as db:
         db.execute(f"SET gpuxml.route = {route}; CREATE TEMP TABLE notes (id int, note text)")
-        for note in ("to be damaged", "to be damaged" + "." * 200):  # one-byte and four-byte lengths
+        for note in ("to be damaged", "to be damaged" + "." * 200):  # short and long headers
             text = "1\tsound\n" * 3000 + f"2\t{note}\n"
             for bit in range(8):
                 server.control.damage = 1 << bit
