@@ -73,7 +73,7 @@ def new_database():
         def create(encoding="UTF8"):
             names.append(f"test_{uuid.uuid4().hex}")
             connection.execute(
-                f"CREATE DATABASE {names[-1]} ENCODING {encoding} TEMPLATE template0"
+                f"CREATE DATABASE {names[-1]} ENCODING {encoding} LOCALE 'C' TEMPLATE template0"
             )
             return names[-1]
 

@@ -346,20 +346,13 @@ def test_notices_come_once_a_statement(db):
     ]
 
 
-def test_a_database_in_latin1():
-    with connect() as admin:
-        admin.execute(
-            "CREATE DATABASE delimited_latin1 TEMPLATE template0 ENCODING LATIN1 LOCALE 'C'"
-        )
-        try:
-            with connect("host", dbname="delimited_latin1") as db:
-                db.execute("CREATE EXTENSION gpuxml")
-                text = "§ note\nGRÖßE,x\né,1\nø,2\n"
-                for source in (text, text.encode()):
-                    options = {"comment": "§", "null": "ø"}
-                    assert read(db, "csv", source, [("größe", "text")], options) == [["é"], [None]]
-                [(script,)] = db.execute("SELECT gpu_csv_suggest('Größe,x\né,1')")
-                db.execute(script)
-                assert db.execute("SELECT größe FROM imported").fetchall() == [("é",)]
-        finally:
-            admin.execute("DROP DATABASE delimited_latin1 WITH (FORCE)")
+def test_a_database_in_latin1(new_database):
+    with connect("host", dbname=new_database("LATIN1")) as db:
+        db.execute("CREATE EXTENSION gpuxml")
+        text = "§ note\nGRÖßE,x\né,1\nø,2\n"
+        for source in (text, text.encode()):
+            options = {"comment": "§", "null": "ø"}
+            assert read(db, "csv", source, [("größe", "text")], options) == [["é"], [None]]
+        [(script,)] = db.execute("SELECT gpu_csv_suggest('Größe,x\né,1')")
+        db.execute(script)
+        assert db.execute("SELECT größe FROM imported").fetchall() == [("é",)]

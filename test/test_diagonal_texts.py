@@ -83,10 +83,7 @@ def test_edit_distance_of_long_texts(db):
 @pytest.mark.parametrize(("encoding", "letters"), [("LATIN1", "aéèü"), ("EUC_JP", "a漢字ｱ丂")])
 def test_characters_of_other_encodings(new_database, encoding, letters):
     rng = random.Random(SEED)
-    name = new_database()
-    with connect() as db:
-        db.execute(f"DROP DATABASE {name}")
-        db.execute(f"CREATE DATABASE {name} TEMPLATE template0 ENCODING {encoding} LOCALE 'C'")
+    name = new_database(encoding)
     query = text(rng, letters[:-1], 70)
     targets = [relative(rng, letters, query, size) for size in range(0, 90, 9)]
     with connect("host", dbname=name) as db:

@@ -188,21 +188,16 @@ def test_every_cased_character(db):
 @pytest.mark.parametrize(
     ("encoding", "alphabet"), [("EUC_JP", "あいぁ、いア亜ΣσaA "), ("LATIN1", "éÉßµ×aA ")]
 )
-def test_server_encodings(encoding, alphabet):
+def test_server_encodings(encoding, alphabet, new_database):
     rng = random.Random(SEED)
-    name = f"keywords_{encoding.lower()}"
-    with connect() as admin:
-        admin.execute(f"CREATE DATABASE {name} ENCODING {encoding} TEMPLATE template0")
-        try:
-            for device in DEVICES:
-                with connect(device, dbname=name) as db:
-                    db.execute("CREATE EXTENSION IF NOT EXISTS gpuxml")
-                    for _ in range(12):
-                        names = ("ignore_case", "whole_word", "html")
-                        options = {option: rng.random() < 0.4 for option in names}
-                        check(db, *random_case(rng, alphabet), **options)
-        finally:
-            admin.execute(f"DROP DATABASE {name} WITH (FORCE)")
+    name = new_database(encoding)
+    for device in DEVICES:
+        with connect(device, dbname=name) as db:
+            db.execute("CREATE EXTENSION IF NOT EXISTS gpuxml")
+            for _ in range(12):
+                names = ("ignore_case", "whole_word", "html")
+                options = {option: rng.random() < 0.4 for option in names}
+                check(db, *random_case(rng, alphabet), **options)
 
 
 def test_worst_case_can_be_cancelled(db):

@@ -198,24 +198,18 @@ def test_invalid_bytes_name_their_line(host, form, name, bad):
 @pytest.mark.parametrize(
     ("encoding", "alphabet"), [("LATIN1", LATIN), ("EUC_JP", "a語"), ("SQL_ASCII", LATIN)]
 )
-def test_databases_in_other_encodings(form, encoding, alphabet, host):
+def test_databases_in_other_encodings(form, encoding, alphabet, new_database):
     rows = records(100, alphabet)
-    name = f"sources_{os.getpid()}"
-    host.execute(f"CREATE DATABASE {name} TEMPLATE template0 ENCODING {encoding} LOCALE 'C'")
-    try:
-        with connect("host", dbname=name) as db:
-            db.execute("CREATE EXTENSION gpuxml")
-            assert read(db, form, form.text(rows, "UTF-16"), "%s::text") == rows
-            assert read(db, form, form.text(rows).encode("utf-16")) == rows
-            if form is Xml and encoding != "SQL_ASCII":  # whose jsonb takes no \u escapes
-                dtd = f"<!ENTITY e '{rows[0][1]}'>"
-                assert read(db, form, form.text([(0, "&e;")]), dtd=dtd) == rows[:1]
-            if encoding != "SQL_ASCII":
-                failure(
-                    errors.UntranslatableCharacter, read, db, form, form.text([(1, "😀")]).encode()
-                )
-    finally:
-        host.execute(f"DROP DATABASE {name} WITH (FORCE)")
+    name = new_database(encoding)
+    with connect("host", dbname=name) as db:
+        db.execute("CREATE EXTENSION gpuxml")
+        assert read(db, form, form.text(rows, "UTF-16"), "%s::text") == rows
+        assert read(db, form, form.text(rows).encode("utf-16")) == rows
+        if form is Xml and encoding != "SQL_ASCII":  # whose jsonb takes no \u escapes
+            dtd = f"<!ENTITY e '{rows[0][1]}'>"
+            assert read(db, form, form.text([(0, "&e;")]), dtd=dtd) == rows[:1]
+        if encoding != "SQL_ASCII":
+            failure(errors.UntranslatableCharacter, read, db, form, form.text([(1, "😀")]).encode())
 
 
 def test_patterns(host, server_folder):
