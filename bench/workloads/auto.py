@@ -5,7 +5,7 @@ from collections.abc import Callable
 from bench import data, results
 from bench.contenders import Sql
 from bench.framework import Bench, Goal, Timing, check_answers, target
-from bench.workloads.xml import ORDERS, filling
+from bench.workloads.xml import ORDERS, create, filling
 
 # Input bytes. The two largest follow the scale.
 SIZES = (1e2, 1e4, 1e6, 1e7, 1e8, 1e9)
@@ -58,7 +58,7 @@ def in_new_backends(bench: Bench, contender: Sql, device: str) -> Timing:
 
 def compare_sizes(bench: Bench, family: Family, largest: float) -> None:
     devices = [kind for (kind,) in bench.execute("SELECT DISTINCT type FROM gpuxml_devices()")]
-    ORDERS.create(bench, "UNLOGGED")
+    create(bench, ORDERS.columns, "UNLOGGED")
     for device in devices:  # fills the kernel cache
         in_new_backends(bench, family(bench, LARGEST_FOR_CORE, 1)[0], device)
 

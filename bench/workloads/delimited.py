@@ -7,13 +7,9 @@ from bench import data
 from bench.contenders import Function, Sql
 from bench.data import File, literal
 from bench.framework import Bench, Goal, target
-from bench.workloads.xml import filling
+from bench.workloads.xml import create, filling
 
 STREAMS = 8
-
-
-def create(bench: Bench, columns: str, persistence: str = "") -> None:
-    bench.execute("DROP TABLE IF EXISTS loaded", f"CREATE {persistence} TABLE loaded ({columns})")
 
 
 def load(file: File, checked: File) -> Sql:

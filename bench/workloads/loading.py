@@ -6,7 +6,8 @@ from bench import data
 from bench.contenders import Sql
 from bench.data import File, literal
 from bench.framework import Bench, Goal, target
-from bench.workloads.delimited import copy, create, load
+from bench.workloads.delimited import copy, load
+from bench.workloads.xml import create
 
 BAD_EVERY = 100
 

@@ -25,11 +25,6 @@ class Shape:
     def kind(self) -> str:
         return f"{self.name}.xml"
 
-    def create(self, bench: Bench, persistence: str = "") -> None:
-        bench.execute(
-            "DROP TABLE IF EXISTS loaded", f"CREATE {persistence} TABLE loaded ({self.columns})"
-        )
-
     def arguments(self, source: str) -> str:
         return f"{source}, '{self.row_path}', {literal(json.dumps(self.paths))}"
 
@@ -47,6 +42,10 @@ class Shape:
     def insert(self, file: File) -> Sql:
         rows = self.xmltable(f"XMLPARSE(DOCUMENT pg_read_file({file.literal}))")
         return filling("INSERT … XMLTABLE", f"INSERT INTO loaded SELECT * FROM {rows}", file, file)
+
+
+def create(bench: Bench, columns: str, persistence: str = "") -> None:
+    bench.execute("DROP TABLE IF EXISTS loaded", f"CREATE {persistence} TABLE loaded ({columns})")
 
 
 def filling(name: str, statement: str, file: File, checked: File) -> Sql:
@@ -86,7 +85,7 @@ def compare_load(bench: Bench, shape: Shape, goal: Goal) -> None:
     whole, part = data.file(bench, shape.kind), data.sample(bench, shape.kind)
     while shape is not ORDERS and part.size > XMLTABLE_MOST_BYTES:
         part = data.file(bench, shape.kind, part.rows * XMLTABLE_MOST_BYTES // part.size * 9 // 10)
-    shape.create(bench)
+    create(bench, shape.columns)
     product, peer = shape.load(whole, part), shape.insert(part)
     bench.compare(f"load {shape.kind}", product, peer, goal=goal, unit="bytes")
 
