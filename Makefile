@@ -9,7 +9,7 @@ PG_CONFIG ?= pg_config
 # Every .cl file is one OpenCL program, and also one object of the host device.
 PROGRAMS = $(wildcard kernels/*/*.cl)
 LAUNCHERS = $(PROGRAMS:kernels/%.cl=build/launch/%.h)
-OBJS = $(patsubst %.c,%.o,$(wildcard src/*.c src/*/*.c)) $(PROGRAMS:kernels/%.cl=build/launch/%.o)
+OBJS = $(patsubst %.c,%.o,$(sort $(shell find src -name "*.c"))) $(PROGRAMS:kernels/%.cl=build/launch/%.o)
 PORTABLE_OBJS := $(OBJS)
 
 # See HostEntry in src/device/kernel.h.

@@ -1,8 +1,8 @@
 /* Buffers, and transfers to and from them. */
 #include "postgres.h"
 
+#include "base/thread.h"
 #include "device/internal.h"
-#include "thread.h"
 
 DeviceBuffer *
 buffer_create(Run *run)

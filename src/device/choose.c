@@ -4,8 +4,8 @@
 #include <math.h>
 #include <unistd.h>
 
+#include "base/settings.h"
 #include "device/internal.h"
-#include "settings.h"
 
 /* What "auto" reckons with, in milliseconds; docs/devices.md gives the method. */
 typedef struct Costs

@@ -8,8 +8,8 @@
 
 #include "port/pg_bitutils.h"
 
+#include "base/settings.h"
 #include "device/internal.h"
-#include "settings.h"
 
 #define MEGABYTE ((size_t) 1024 * 1024)
 #define HUGE_PAGE (2 * MEGABYTE)

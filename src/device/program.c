@@ -1,8 +1,8 @@
 /* Building programs for a device. Builds last as long as the backend. */
 #include "postgres.h"
 
+#include "base/settings.h"
 #include "device/internal.h"
-#include "settings.h"
 
 static int
 build_slot(const Device *device, bool gpu_shape)

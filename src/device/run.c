@@ -11,8 +11,8 @@
 #include "utils/memutils.h"
 #include "utils/wait_event.h"
 
+#include "base/settings.h"
 #include "device/internal.h"
-#include "settings.h"
 
 #define MEGABYTE (1024 * 1024)
 

@@ -7,10 +7,10 @@
 #include "utils/builtins.h"
 #include "utils/tuplestore.h"
 
-#include "compat.h"
+#include "base/compat.h"
+#include "base/options.h"
 #include "diagonal/blosum62.h"
 #include "diagonal/letters.h"
-#include "options.h"
 
 /* MAX_LETTERS matches fit 32 bits, and a gap's opening and extension together fit 16. */
 #define MAX_MATCH 127

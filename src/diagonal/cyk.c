@@ -5,7 +5,7 @@
 
 #include "catalog/pg_type.h"
 
-#include "compat.h"
+#include "base/compat.h"
 #include "diagonal/grammar.h"
 #include "diagonal/targets.h"
 

@@ -4,7 +4,7 @@
 #include "catalog/pg_type.h"
 #include "utils/memutils.h"
 
-#include "compat.h"
+#include "base/compat.h"
 #include "diagonal/letters.h"
 #include "kernels/diagonal/edit_types.h"
 

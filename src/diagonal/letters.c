@@ -5,7 +5,7 @@
 #include "mb/pg_wchar.h"
 #include "miscadmin.h"
 
-#include "compat.h"
+#include "base/compat.h"
 #include "diagonal/letters.h"
 
 /* Letters take 16 bits, and alignment keeps one number to itself. */

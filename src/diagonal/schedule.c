@@ -18,8 +18,8 @@
 #include "miscadmin.h"
 #include "port/pg_bitutils.h"
 
+#include "base/settings.h"
 #include "diagonal/schedule.h"
-#include "settings.h"
 
 #define MEGABYTE ((size_t) 1024 * 1024)
 

@@ -3,8 +3,8 @@
 
 #include "utils/memutils.h"
 
+#include "base/settings.h"
 #include "diagonal/schedule.h"
-#include "settings.h"
 
 /* Buffers up to this size wait for the next row's call. */
 #define KEPT_BYTES (1024 * 1024)

@@ -8,11 +8,11 @@
 #include "utils/array.h"
 #include "utils/builtins.h"
 
-#include "compat.h"
+#include "base/compat.h"
+#include "base/options.h"
+#include "base/thread.h"
 #include "diagonal/solver.h"
 #include "kernels/diagonal/sort_types.h"
-#include "options.h"
-#include "thread.h"
 
 /* What the host takes for one byte of keys in one layer of the network. */
 #define HOST_MS_PER_BYTE 0.1e-6

@@ -3,7 +3,7 @@
 
 #include "miscadmin.h"
 
-#include "compat.h"
+#include "base/compat.h"
 #include "diagonal/targets.h"
 
 /* What a text counts for in a batch beyond its bytes: its task and its result. */

@@ -5,10 +5,10 @@
 
 #include "utils/array.h"
 
-#include "compat.h"
+#include "base/compat.h"
+#include "base/thread.h"
 #include "diagonal/solver.h"
 #include "kernels/diagonal/tridiagonal_types.h"
-#include "thread.h"
 
 /*
  * The host takes 20 ns for an equation, but a device saves only part of that: copying to and from

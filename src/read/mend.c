@@ -5,7 +5,7 @@
 #include "miscadmin.h"
 #include "utils/memutils.h"
 
-#include "compat.h"
+#include "base/compat.h"
 #include "read/reader_state.h"
 
 /* What is wrong with one value, or with the row if `column` is -1. */

@@ -4,8 +4,8 @@
 
 #include "access/htup.h"
 
-#include "read/parser.h"
-#include "tuple/verify.h"
+#include "format/format.h"
+#include "row/verify.h"
 
 typedef enum OnError
 {
@@ -39,12 +39,6 @@ typedef struct ReadOptions
 
 /* Reads on_error, reject_limit and limit, and zeroes the rest. */
 extern void read_options_read(ReadOptions *into, Options *options);
-
-/*
- * The shape of a query's result (relid is InvalidOid) or of a load. `attnums` lists the columns
- * to fill, in order; NIL is all that are neither dropped nor generated.
- */
-extern Shape shape_make(TupleDesc desc, Oid relid, List *attnums);
 
 /*
  * Good rows of one shape, in file order, as heap tuples of Shape.desc with zeroed transaction

@@ -3,8 +3,8 @@
 #define GPUXML_READ_READER_STATE_H
 
 #include "read/reader.h"
-#include "tuple/convert.h"
-#include "tuple/former.h"
+#include "row/convert.h"
+#include "row/former.h"
 
 /* Everything that belongs to one device. */
 typedef struct Engine

@@ -3,9 +3,9 @@
 
 #include "fmgr.h"
 
-#include "compat.h"
+#include "base/compat.h"
+#include "base/options.h"
 #include "launch/text/html.h"
-#include "options.h"
 #include "text/html.h"
 #include "text/html_pieces.h"
 

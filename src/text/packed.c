@@ -6,9 +6,9 @@
 #include "miscadmin.h"
 #include "utils/memutils.h"
 
-#include "compat.h"
+#include "base/compat.h"
+#include "base/thread.h"
 #include "text/packed.h"
-#include "thread.h"
 
 /* What a text counts for in a batch beyond its bytes: kernels keep some words for each. */
 #define TEXT_OVERHEAD 32

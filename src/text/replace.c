@@ -1,9 +1,9 @@
 /* gpu_replace() and gpu_replace_many(). */
 #include "postgres.h"
 
-#include "compat.h"
+#include "base/compat.h"
 #include "launch/text/replace.h"
-#include "match/encoding.h"
+#include "text/encoding.h"
 #include "text/replacer.h"
 
 /* Rewriting a byte costs about as much as searching this many. */

@@ -5,9 +5,9 @@
 #include "miscadmin.h"
 #include "port/pg_bitutils.h"
 
-#include "compat.h"
+#include "base/compat.h"
 #include "launch/text/replace.h"
-#include "match/encoding.h"
+#include "text/encoding.h"
 #include "text/html_decode.h"
 #include "text/replacer.h"
 

@@ -2,7 +2,7 @@
 #ifndef GPUXML_TEXT_REPLACER_H
 #define GPUXML_TEXT_REPLACER_H
 
-#include "match/matcher.h"
+#include "text/matcher.h"
 
 typedef struct Replacer Replacer;
 

@@ -14,7 +14,7 @@
 #include "utils/builtins.h"
 #include "utils/memutils.h"
 
-#include "compat.h"
+#include "base/compat.h"
 
 /* A commit is slow, but empties the targets' temporary tables. */
 #define INPUTS_PER_TRANSACTION 100

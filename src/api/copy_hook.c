@@ -1,0 +1,214 @@
+/*
+ * COPY ... FROM (FORMAT gpu_xml | gpu_tsv | gpu_csv).
+ *
+ * PostgreSQL has no way to add a format, so a utility hook takes these statements and passes on
+ * every other. The load makes the checks that COPY would.
+ */
+#include "postgres.h"
+
+#include "access/xact.h"
+#include "catalog/namespace.h"
+#include "commands/defrem.h"
+#include "miscadmin.h"
+#include "tcop/utility.h"
+#include "utils/builtins.h"
+
+#include "api/copy_client.h"
+#include "api/copy_hook.h"
+#include "base/compat.h"
+#include "store/load.h"
+
+/* In the order of LoadFormat. */
+static const char *const format_names[] = {"gpu_xml", "gpu_tsv", "gpu_csv"};
+
+/* The options before FIRST_SHARED are the statement's own; the rest also exist in OPTIONS. */
+typedef enum CopyOption
+{
+	OPTION_FORMAT,
+	OPTION_ROW_PATH,
+	OPTION_PATHS,
+	OPTION_OPTIONS,
+	OPTION_INLINE,
+	FIRST_SHARED,
+	OPTION_HEADER = FIRST_SHARED
+} CopyOption;
+
+static const char *const option_names[] = {
+	"format",    "row_path", "paths", "options", "inline",   "header",
+	"delimiter", "null",     "quote", "escape",  "encoding",
+};
+
+static ProcessUtility_hook_type next_hook;
+
+/* The LoadFormat of a statement, or -1 if it is somebody else's. */
+static int
+format_of(const Node *statement)
+{
+	ListCell *cell;
+
+	if (!IsA(statement, CopyStmt))
+		return -1;
+	foreach (cell, ((const CopyStmt *) statement)->options)
+	{
+		DefElem *option = lfirst_node(DefElem, cell);
+
+		if (strcmp(option->defname, "format") != 0 || option->arg == NULL ||
+			!IsA(option->arg, String))
+			continue;
+		for (int i = 0; i < (int) lengthof(format_names); i++)
+			if (strcmp(strVal(option->arg), format_names[i]) == 0)
+				return i;
+	}
+	return -1;
+}
+
+static void
+check_statement(const CopyStmt *statement, const char *format)
+{
+	if (!statement->is_from)
+		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				errmsg("COPY format \"%s\" is only for COPY FROM", format));
+	if (statement->is_program)
+		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				errmsg("COPY format \"%s\" cannot read from a program", format),
+				errhint("psql's \\copy can. Compressed files need no program."));
+	if (statement->whereClause != NULL)
+		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				errmsg("COPY format \"%s\" takes no WHERE clause", format),
+				errhint("Use INSERT ... SELECT ... FROM %s_rows(...) WHERE ...", format));
+}
+
+static bool
+is_option_of(int option, LoadFormat format)
+{
+	if (option == OPTION_ROW_PATH || option == OPTION_PATHS)
+		return format == LOAD_XML;
+	return format != LOAD_XML || option < FIRST_SHARED ||
+		   strcmp(option_names[option], "encoding") == 0;
+}
+
+/* Fills `given`, which is in the order of option_names. */
+static void
+sort_options(ParseState *pstate, const CopyStmt *statement, LoadFormat format, DefElem **given)
+{
+	ListCell *cell;
+
+	foreach (cell, statement->options)
+	{
+		DefElem *option = lfirst_node(DefElem, cell);
+		int found = -1;
+
+		for (int i = 0; i < (int) lengthof(option_names); i++)
+			if (is_option_of(i, format) && strcmp(option->defname, option_names[i]) == 0)
+				found = i;
+		if (found < 0)
+			ereport(ERROR, errcode(ERRCODE_SYNTAX_ERROR),
+					errmsg("option \"%s\" is not recognized for COPY format \"%s\"",
+						   option->defname, format_names[format]),
+					errhint("The options of %s_load go in OPTIONS, as JSON.", format_names[format]),
+					parser_errposition(pstate, option->location));
+		if (given[found] != NULL)
+			ereport(ERROR, errcode(ERRCODE_SYNTAX_ERROR),
+					errmsg("conflicting or redundant options"),
+					parser_errposition(pstate, option->location));
+		given[found] = option;
+	}
+}
+
+static Jsonb *
+json_of(DefElem *option)
+{
+	if (option == NULL)
+		return NULL;
+	return DatumGetJsonbP(DirectFunctionCall1(jsonb_in, CStringGetDatum(defGetString(option))));
+}
+
+/* OPTIONS, with those that COPY spells as words added. */
+static Options *
+load_options(DefElem **given)
+{
+	Jsonb *object = json_of(given[OPTION_OPTIONS]);
+
+	for (int i = FIRST_SHARED; i < (int) lengthof(option_names); i++)
+	{
+		const char *key = option_names[i];
+
+		if (given[i] == NULL)
+			continue;
+		if (option_value(options_begin(object), key) != NULL)
+			ereport(ERROR, errcode(ERRCODE_SYNTAX_ERROR),
+					errmsg("option \"%s\" is given both by itself and in OPTIONS", key));
+		object = options_with(object, key,
+							  i != OPTION_HEADER        ? json_string(defGetString(given[i]))
+							  : defGetBoolean(given[i]) ? "true"
+														: "false");
+	}
+	return options_begin(object);
+}
+
+/* Returns the number of rows loaded. */
+static int64
+copy_from(ParseState *pstate, const CopyStmt *statement, LoadFormat format)
+{
+	DefElem *given[lengthof(option_names)] = {0};
+	LoadTable table = {.columns = statement->attlist};
+
+	check_statement(statement, format_names[format]);
+	sort_options(pstate, statement, format, given);
+	if (format == LOAD_XML && given[OPTION_ROW_PATH] == NULL)
+		ereport(ERROR, errcode(ERRCODE_SYNTAX_ERROR),
+				errmsg("COPY format \"gpu_xml\" needs the option ROW_PATH"));
+	if (format == LOAD_XML)
+		table.xml = (XmlTable){defGetString(given[OPTION_ROW_PATH]), json_of(given[OPTION_PATHS])};
+
+	Options *options = load_options(given);
+	bool is_inline = given[OPTION_INLINE] != NULL && defGetBoolean(given[OPTION_INLINE]);
+
+	if (is_inline && statement->filename != NULL)
+		ereport(ERROR, errcode(ERRCODE_SYNTAX_ERROR),
+				errmsg("option INLINE is only for COPY FROM STDIN"));
+
+	ClientStream *client = statement->filename == NULL ? client_stream_create(is_inline) : NULL;
+	Source *source =
+		client != NULL ? client_stream_source(client) : source_from_files(statement->filename);
+
+	table.relid = RangeVarGetRelid(statement->relation, RowExclusiveLock, false);
+	load_tables(&table, 1, source, format, options);
+	if (client != NULL)
+		client_stream_finish(client);
+	return table.rows_loaded;
+}
+
+static void
+process_utility(PlannedStmt *plan, const char *query, bool is_read_only,
+				ProcessUtilityContext context, ParamListInfo parameters,
+				QueryEnvironment *environment, DestReceiver *receiver, QueryCompletion *completion)
+{
+	int format = format_of(plan->utilityStmt);
+
+	if (format < 0)
+	{
+		(next_hook != NULL ? next_hook : standard_ProcessUtility)(
+			plan, query, is_read_only, context, parameters, environment, receiver, completion);
+		return;
+	}
+
+	ParseState *pstate = make_parsestate(NULL);
+
+	check_stack_depth();
+	pstate->p_sourcetext = query;
+
+	int64 rows = copy_from(pstate, (const CopyStmt *) plan->utilityStmt, format);
+
+	if (completion != NULL)
+		SetQueryCompletion(completion, CMDTAG_COPY, rows);
+	free_parsestate(pstate);
+	CommandCounterIncrement();
+}
+
+void
+copy_hook_install(void)
+{
+	next_hook = ProcessUtility_hook;
+	ProcessUtility_hook = process_utility;
+}

@@ -1,0 +1,73 @@
+/*
+ * Two plan nodes that make up for how PostgreSQL calls functions: GpuContains gathers a table's
+ * rows into batches for gpu_contains(), and GpuRows streams the _rows functions.
+ *
+ * Those functions have planner support functions, which PostgreSQL calls while it simplifies a
+ * query. That loads this library before any path is made, so it needs no preloading.
+ */
+#ifndef GPUXML_API_PLAN_PLAN_H
+#define GPUXML_API_PLAN_PLAN_H
+
+#include "commands/explain.h"
+#include "nodes/extensible.h"
+#include "nodes/pathnodes.h"
+
+#include "device/device.h"
+
+/* Defines the settings and installs the planner's hook. */
+extern void plan_install(void);
+
+/* Whether `node` calls the function of this name, and PostgreSQL would run just `address` for it.
+ */
+extern bool is_call_of(const Node *node, const char *name, PGFunction address);
+
+/* A path that gives the rows of `plain`, at the same cost for now. */
+extern CustomPath *path_in_place_of(const Path *plain, const CustomPathMethods *methods);
+
+/* The plan for such a path. It evaluates `quals` and projects; the rest is left to fill in. */
+extern CustomScan *scan_for_path(const CustomPath *path, List *target_list, List *quals,
+								 const CustomScanMethods *methods);
+
+/* A zeroed node of `size` bytes that begins with a CustomScanState. */
+extern Node *state_for_scan(size_t size, const CustomExecMethods *methods);
+
+/* What a node has done so far, for EXPLAIN ANALYZE. */
+typedef struct Usage
+{
+	const char *device; /* the latest, or NULL */
+	int64 batches;
+} Usage;
+
+extern void explain_expression(const char *label, Node *expression, CustomScanState *node,
+							   List *ancestors, ExplainState *explain);
+extern void explain_usage(Usage usage, ExplainState *explain);
+
+/*
+ * GpuContains. custom_exprs has the conditions that come first and then the batched one;
+ * custom_private has the rows that one process expects to read.
+ */
+extern const CustomScanMethods contains_scan_methods;
+extern void contains_add_paths(RelOptInfo *rel, RangeTblEntry *table);
+
+/* The call in a condition "gpu_contains(...)" or "NOT gpu_contains(...)". */
+extern FuncExpr *contains_call_in(Expr *condition);
+
+/*
+ * GpuRows. custom_exprs has the call. custom_scan_tlist has the function's columns, and then
+ * perhaps its ordinality or its whole row. custom_private is a list of RowsPrivate integers.
+ */
+typedef enum RowsPrivate
+{
+	ROWS_PRIVATE_FORMAT,
+	ROWS_PRIVATE_COLUMNS,
+	ROWS_PRIVATE_HAS_WHOLE_ROW,
+	ROWS_PRIVATE_IS_LATERAL
+} RowsPrivate;
+
+extern const CustomScanMethods rows_scan_methods;
+extern void rows_replace_paths(PlannerInfo *root, RelOptInfo *rel, RangeTblEntry *table);
+
+/* The RowsFormat of the function that `node` calls, or -1. */
+extern int rows_format_of(const Node *node);
+
+#endif

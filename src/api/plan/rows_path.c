@@ -1,0 +1,208 @@
+/* Puts GpuRows in place of the scan of a _rows function, and estimates such a function's rows. */
+#include "postgres.h"
+
+#include "access/detoast.h"
+#include "access/sysattr.h"
+#include "access/xact.h"
+#include "catalog/pg_type.h"
+#include "miscadmin.h"
+#include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
+#include "nodes/supportnodes.h"
+#include "optimizer/optimizer.h"
+#include "optimizer/prep.h"
+#include "optimizer/restrictinfo.h"
+#include "utils/lsyscache.h"
+#include "utils/resowner.h"
+
+#include "api/plan/plan.h"
+#include "api/rows_call.h"
+#include "base/compat.h"
+
+/* Typical of exports; the planner needs no more than the order of magnitude. */
+#define XML_BYTES_PER_ROW 250
+#define DELIMITED_BYTES_PER_ROW 100
+
+extern Datum gpu_xml_rows(PG_FUNCTION_ARGS);
+extern Datum gpu_tsv_rows(PG_FUNCTION_ARGS);
+extern Datum gpu_csv_rows(PG_FUNCTION_ARGS);
+extern Datum gpu_file(PG_FUNCTION_ARGS);
+extern Datum gpu_large_object(PG_FUNCTION_ARGS);
+
+int
+rows_format_of(const Node *node)
+{
+	return is_call_of(node, "gpu_xml_rows", gpu_xml_rows)   ? ROWS_XML
+		   : is_call_of(node, "gpu_tsv_rows", gpu_tsv_rows) ? ROWS_TSV
+		   : is_call_of(node, "gpu_csv_rows", gpu_csv_rows) ? ROWS_CSV
+															: -1;
+}
+
+static bool
+uses_whole_row(const RelOptInfo *rel)
+{
+	Bitmapset *used = NULL;
+
+	pull_varattnos((Node *) rel->reltarget->exprs, rel->relid, &used);
+	pull_varattnos((Node *) extract_actual_clauses(rel->baserestrictinfo, false), rel->relid,
+				   &used);
+	return bms_is_member(InvalidAttrNumber - FirstLowInvalidHeapAttributeNumber, used);
+}
+
+static List *
+append_column(List *columns, Var *value, char *name)
+{
+	return lappend(columns, makeTargetEntry((Expr *) value, list_length(columns) + 1, name, false));
+}
+
+static Plan *
+plan_scan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *target_list, List *clauses,
+		  List *children)
+{
+	RangeTblEntry *table = root->simple_rte_array[rel->relid];
+	const RangeTblFunction *function = linitial(table->functions);
+	CustomScan *plan = scan_for_path(path, target_list, extract_actual_clauses(clauses, false),
+									 &rows_scan_methods);
+	List *columns = NIL;
+
+	for (int i = 0; i < function->funccolcount; i++)
+		columns = append_column(columns,
+								makeVar(rel->relid, i + 1, list_nth_oid(function->funccoltypes, i),
+										list_nth_int(function->funccoltypmods, i),
+										list_nth_oid(function->funccolcollations, i), 0),
+								strVal(list_nth(function->funccolnames, i)));
+	if (table->funcordinality)
+		columns = append_column(
+			columns, makeVar(rel->relid, function->funccolcount + 1, INT8OID, -1, InvalidOid, 0),
+			NULL);
+	else if (list_nth_int(path->custom_private, ROWS_PRIVATE_HAS_WHOLE_ROW))
+		columns = append_column(columns, makeWholeRowVar(table, rel->relid, 0, false), NULL);
+	plan->custom_scan_tlist = columns;
+	plan->custom_exprs = list_make1(function->funcexpr);
+	return &plan->scan.plan;
+}
+
+static const CustomPathMethods path_methods = {.CustomName = "GpuRows",
+											   .PlanCustomPath = plan_scan};
+
+/*
+ * A row mark means that EvalPlanQual may ask for a row again, which only a function scan can give.
+ * Nor does the node form a whole row that differs from the column definition list.
+ */
+static bool
+can_stream(PlannerInfo *root, const RelOptInfo *rel, const RangeTblEntry *table)
+{
+	bool is_reshaped =
+		table->funcordinality || (table->alias != NULL && table->alias->colnames != NIL);
+
+	return get_plan_rowmark(root->rowMarks, rel->relid) == NULL &&
+		   !(is_reshaped && uses_whole_row(rel));
+}
+
+void
+rows_replace_paths(PlannerInfo *root, RelOptInfo *rel, RangeTblEntry *table)
+{
+	const RangeTblFunction *function = linitial(table->functions);
+	int format = list_length(table->functions) == 1 ? rows_format_of(function->funcexpr) : -1;
+	ListCell *cell;
+
+	if (format < 0 || function->funccolnames == NIL || !can_stream(root, rel, table))
+		return;
+	foreach (cell, rel->pathlist)
+	{
+		const Path *plain = lfirst(cell);
+
+		if (plain->pathtype != T_FunctionScan)
+			continue;
+
+		CustomPath *path = path_in_place_of(plain, &path_methods);
+
+		path->custom_private = list_make4_int(format, function->funccolcount, uses_whole_row(rel),
+											  plain->param_info != NULL);
+		lfirst(cell) = path;
+	}
+}
+
+static double
+measure_reference(Expr *reference)
+{
+	Oid type = exprType((Node *) reference);
+	const Const *value = (Const *) evaluate_expr(reference, type, -1, InvalidOid);
+
+	return value->constisnull ? 0
+							  : source_text_estimate(source_from_datum(value->constvalue, type));
+}
+
+/* A missing file or right is an error only if the plan runs, and still finds it so. */
+static double
+measure_reference_quietly(Expr *reference)
+{
+	MemoryContext caller = CurrentMemoryContext;
+	ResourceOwner owner = CurrentResourceOwner;
+	ErrorData *volatile error = NULL;
+	volatile double bytes = -1;
+
+	BeginInternalSubTransaction(NULL);
+	PG_TRY();
+	{
+		bytes = measure_reference(reference);
+	}
+	PG_CATCH();
+	{
+		MemoryContextSwitchTo(caller);
+		error = CopyErrorData();
+		FlushErrorState();
+	}
+	PG_END_TRY();
+	RollbackAndReleaseCurrentSubTransaction();
+	MemoryContextSwitchTo(caller);
+	CurrentResourceOwner = owner;
+	if (error != NULL && (ERRCODE_TO_CATEGORY(error->sqlerrcode) == ERRCODE_OPERATOR_INTERVENTION ||
+						  ERRCODE_TO_CATEGORY(error->sqlerrcode) == ERRCODE_TRANSACTION_ROLLBACK))
+		ReThrowError(error);
+
+	/* The server forgets a cancel that is still pending when it has planned a statement. */
+	CHECK_FOR_INTERRUPTS();
+	return bytes;
+}
+
+/* The bytes of text in a source, or -1 if they cannot be known yet. */
+static double
+measure_source(Node *source)
+{
+	const Const *value = IsA(source, Const) ? (Const *) source : NULL;
+	bool is_reference = value != NULL && type_is_rowtype(value->consttype);
+
+	if (is_call_of(source, "gpu_file", gpu_file) ||
+		is_call_of(source, "gpu_large_object", gpu_large_object))
+		is_reference = IsA(linitial(((FuncExpr *) source)->args), Const);
+	if (is_reference)
+		return CAN_BEGIN_SUBTRANSACTION() ? measure_reference_quietly((Expr *) source) : -1;
+	if (value == NULL || value->constlen != -1)
+		return -1;
+	return value->constisnull ? 0 : (double) toast_raw_datum_size(value->constvalue);
+}
+
+PG_FUNCTION_INFO_V1(gpuxml_rows_support);
+Datum
+gpuxml_rows_support(PG_FUNCTION_ARGS)
+{
+	SupportRequestRows *request = (SupportRequestRows *) PG_GETARG_POINTER(0);
+
+	if (!IsA(request, SupportRequestRows) || request->root == NULL || request->node == NULL)
+		PG_RETURN_POINTER(NULL);
+
+	int format = rows_format_of(request->node);
+
+	if (format < 0)
+		PG_RETURN_POINTER(NULL);
+
+	Node *source = linitial(((FuncExpr *) request->node)->args);
+	double bytes = measure_source(estimate_expression_value(request->root, source));
+
+	if (bytes < 0)
+		PG_RETURN_POINTER(NULL);
+	request->rows =
+		clamp_row_est(bytes / (format == ROWS_XML ? XML_BYTES_PER_ROW : DELIMITED_BYTES_PER_ROW));
+	PG_RETURN_POINTER(request);
+}

@@ -1,0 +1,129 @@
+/* Messages about bad lines. */
+#include "postgres.h"
+
+#include "mb/pg_wchar.h"
+
+#include "format/delimited/problem.h"
+#include "row/convert.h"
+
+#define QUOTE_HINT                                                                                 \
+	"Inside quotes, a quote must be doubled or follow the character in the option \"escape\". "    \
+	"If quotes are data, set \"quote\" to \"\"."
+
+bool
+find_bad_bytes(const char *text, uint32 begin, uint32 end, Trouble *into)
+{
+	uint32 at = begin + pg_encoding_verifymbstr(PG_UTF8, text + begin, (int) (end - begin));
+	StringInfoData message;
+
+	if (at == end)
+		return false;
+
+	uint32 length = Min((uint32) pg_utf_mblen((const uint8 *) text + at), end - at);
+
+	initStringInfo(&message);
+	appendStringInfoString(&message, "invalid byte sequence for encoding \"UTF8\":");
+	for (uint32 i = 0; i < length; i++)
+		appendStringInfo(&message, " 0x%02x", (uint8) text[at + i]);
+	*into = (Trouble){
+		{ERRCODE_CHARACTER_NOT_IN_REPERTOIRE, message.data,
+		 text[at] == '\0'
+			 ? "Text cannot hold a NUL. If the source is UTF-16, set the option \"encoding\"."
+			 : "Set the option \"encoding\" to the source's encoding, such as \"WIN1252\"."},
+		at};
+	return true;
+}
+
+Trouble
+fatal_trouble(const Line *line)
+{
+	Trouble trouble;
+
+	if (line->status == LINE_TOO_LONG)
+		return (Trouble){
+			{ERRCODE_PROGRAM_LIMIT_EXCEEDED,
+			 psprintf("line is longer than gpuxml.max_record_size (%u bytes)",
+					  line->style->dialect.max_record),
+			 line->open_quote != NONE ? "A quote that opens in this row may not be closed." : NULL},
+			line->begin};
+	if (find_bad_bytes(line->text, line->begin, Min(line->end, line->open_quote), &trouble))
+		return trouble;
+	if (line->open_quote == NONE)
+		elog(ERROR, "the device refused a line that has no fault");
+	return (Trouble){{ERRCODE_BAD_COPY_FILE_FORMAT, "quoted field is not closed", QUOTE_HINT},
+					 line->open_quote};
+}
+
+static bool
+line_has(const Line *line, char c)
+{
+	return memchr(line->text + line->begin, c, line->end - line->begin) != NULL;
+}
+
+static char *
+field_count_hint(const Line *line, uint32 expected)
+{
+	bool is_plain = line->style->dialect.quoting == QUOTING_NONE;
+
+	if (line->field_count == 1)
+		for (const char *other = "\t;|,"; *other != '\0'; other++)
+			if (line_has(line, *other))
+				return psprintf("If fields are separated by \"%s\", set the option \"delimiter\".",
+								*other == '\t' ? "\\t" : pnstrdup(other, 1));
+	if (is_plain && line_has(line, '"'))
+		return "Quotes are data unless the option \"quote\" is set.";
+	if (line->field_count > expected)
+		return "A delimiter inside a value must be quoted or escaped. The option \"fields\" skips "
+			   "unwanted fields.";
+	return line->field_count > 1 ? NULL
+								 : "The options \"skip\" and \"comment\" pass over lines that are "
+								   "not rows, and on_error \"skip\" drops them.";
+}
+
+Problem
+row_problem(Line *line, const Shape *shape, const uint32 *columns, uint32 expected)
+{
+	for (uint32 i = 0; i < Min(line->field_count, expected); i++)
+		if (line_decode(line, i) == FIELD_TEXT_AFTER_QUOTE)
+			return (Problem){ERRCODE_BAD_COPY_FILE_FORMAT,
+							 psprintf("field %u has text after its closing quote: %s", i + 1,
+									  clip_value(line->text + line->fields[i].begin,
+												 line->fields[i].end - line->fields[i].begin)),
+							 QUOTE_HINT};
+
+	uint32 found = line->field_count < expected ? line->field_count : line->used_count;
+	char *counts =
+		psprintf("expected %u field%s, found %u", expected, expected > 1 ? "s" : "", found);
+	char *message = counts;
+
+	if (found > expected)
+		message = psprintf("extra data after last expected column: %s", counts);
+	for (uint32 i = found; i < expected && message == counts; i++)
+		if (columns[i] != NONE)
+			message = psprintf("missing data for column \"%s\": %s",
+							   shape->columns[columns[i]].name, counts);
+	return (Problem){ERRCODE_BAD_COPY_FILE_FORMAT, message, field_count_hint(line, expected)};
+}
+
+Problem
+value_problem(Line *line)
+{
+	Trouble trouble;
+
+	if (line_decode(line, 0) == FIELD_BAD_BYTES &&
+		find_bad_bytes(line->value.data, 0, line->value.len, &trouble))
+		return (Problem){trouble.problem.sqlstate, trouble.problem.message,
+						 "Octal and hexadecimal escapes must spell UTF-8, with no NUL."};
+	return (Problem){ERRCODE_BAD_COPY_FILE_FORMAT, "end-of-copy marker is not alone on its line",
+					 "If backslashes are data, leave out the option \"format\"."};
+}
+
+void
+trouble_raise(const Trouble *trouble, const Style *style, const Location *where)
+{
+	const Problem *problem = &trouble->problem;
+
+	ereport(ERROR, errcode(problem->sqlstate), errmsg("%s", problem->message),
+			problem->hint != NULL ? errhint("%s", problem->hint) : 0,
+			errcontext("%s %s", style->csv ? "CSV" : "TSV", location_text(where)));
+}

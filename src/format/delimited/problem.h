@@ -1,0 +1,29 @@
+/* Messages about bad lines. The kernels only point at a row; the backend looks at it again. */
+#ifndef GPUXML_FORMAT_DELIMITED_PROBLEM_H
+#define GPUXML_FORMAT_DELIMITED_PROBLEM_H
+
+#include "format/delimited/line.h"
+
+/* A problem that on_error cannot let pass. */
+typedef struct Trouble
+{
+	Problem problem; /* its message is NULL if there is none */
+	uint32 offset;   /* in the window */
+} Trouble;
+
+/* Looks for a NUL, or bytes that are not UTF-8. */
+extern bool find_bad_bytes(const char *text, uint32 begin, uint32 end, Trouble *into);
+
+/* For a line that is too long, is not closed or has bad bytes. */
+extern Trouble fatal_trouble(const Line *line);
+
+/* For CELL_BAD_ROW. `columns` maps the `expected` fields. */
+extern Problem row_problem(Line *line, const Shape *shape, const uint32 *columns, uint32 expected);
+
+/* For CELL_BAD_VALUE, given the line from the start of that field on. */
+extern Problem value_problem(Line *line);
+
+extern void trouble_raise(const Trouble *trouble, const Style *style, const Location *where)
+	__attribute__((noreturn));
+
+#endif

@@ -1,0 +1,254 @@
+/* Launches the kernels that turn segments of a window into cells. */
+#include "postgres.h"
+
+#include "format/delimited/splitter.h"
+#include "launch/delimited/split.h"
+
+/* Multiples of 64. A GPU wants many work-items; a CPU, few states to guess. */
+#define GPU_CHUNK_SIZE 256
+#define CPU_CHUNK_SIZE (16 * 1024)
+
+/* Short rows can have cells many times their size, so they are taken some at a time. */
+#define CELL_BYTES_PER_BATCH_BYTE 3
+#define MIN_CELL_BYTES (64 * 1024)
+
+typedef struct RowBuffers
+{
+	DeviceBuffer *cells;
+	DeviceBuffer *spans;
+} RowBuffers;
+
+struct Splitter
+{
+	Run *run;
+	const Style *style;
+	Remarks *remarks;
+	uint32 chunk_size;
+
+	Window *window;
+	StringInfoData segment_list;
+	StringInfoData map_list;
+	uint32 segment_count;
+	uint32 chunks;
+	uint32 words;
+	uint32 next_row;
+	Findings findings;
+
+	DeviceBuffer *texts;
+	DeviceBuffer *segments;
+	DeviceBuffer *maps;
+	DeviceBuffer *states;
+	DeviceBuffer *separators;
+	DeviceBuffer *ends;
+	DeviceBuffer *irregular;
+	DeviceBuffer *first_rows;
+	DeviceBuffer *found;
+	DeviceBuffer *limits;
+	DeviceBuffer *scratch;
+	DeviceBuffer *kept;
+	DeviceBuffer *counts;
+	RowBuffers all;
+	RowBuffers compacted;
+};
+
+Splitter *
+splitter_create(Run *run, const Style *style, Remarks *remarks)
+{
+	Splitter *s = palloc0(sizeof(Splitter));
+	DeviceBuffer **buffers[] = {
+		&s->texts,           &s->segments,  &s->maps,      &s->states,
+		&s->separators,      &s->ends,      &s->irregular, &s->first_rows,
+		&s->found,           &s->limits,    &s->scratch,   &s->kept,
+		&s->counts,          &s->all.cells, &s->all.spans, &s->compacted.cells,
+		&s->compacted.spans,
+	};
+
+	s->run = run;
+	s->style = style;
+	s->remarks = remarks;
+	s->chunk_size = run->gpu_shape ? GPU_CHUNK_SIZE : CPU_CHUNK_SIZE;
+	initStringInfo(&s->segment_list);
+	initStringInfo(&s->map_list);
+	for (size_t i = 0; i < lengthof(buffers); i++)
+		*buffers[i] = buffer_create(run);
+	buffer_set(s->texts, style->texts, style->dialect.null_size + style->dialect.comment_size + 1);
+	return s;
+}
+
+static const Segment *
+segment_array(const Splitter *s)
+{
+	return (const Segment *) s->segment_list.data;
+}
+
+void
+splitter_clear(Splitter *s)
+{
+	resetStringInfo(&s->segment_list);
+	resetStringInfo(&s->map_list);
+	s->segment_count = s->chunks = s->words = s->next_row = 0;
+	s->findings = (Findings){.fatal = NONE};
+}
+
+void
+splitter_add(Splitter *s, Segment segment, const FieldMap *map)
+{
+	int map_size = (int) (map->count * sizeof(uint32));
+
+	/* Documents that follow each other mostly have the same fields. */
+	if (s->map_list.len < map_size ||
+		memcmp(s->map_list.data + s->map_list.len - map_size, map->columns, map_size) != 0)
+		appendBinaryStringInfo(&s->map_list, (const char *) map->columns, map_size);
+	segment.map = (s->map_list.len - map_size) / sizeof(uint32);
+	segment.fields = map->count;
+	segment.flags |= map->lacks_columns ? SEGMENT_LACKS_COLUMNS : 0;
+	segment.flags |= segment.flags & SEGMENT_ENDS ? 0 : SEGMENT_COUNTS_LINES;
+	segment.first_chunk = s->chunks;
+	segment.first_word = s->words;
+	s->chunks += (segment.size - 1) / s->chunk_size + 1;
+	s->words += (segment.size - 1) / 64 + 1;
+	s->segment_count++;
+	appendBinaryStringInfo(&s->segment_list, (const char *) &segment, sizeof(Segment));
+}
+
+static void
+mark_separators(Splitter *s)
+{
+	Dialect dialect = s->style->dialect;
+	DeviceBuffer *text = s->window->buffer;
+	size_t chunk_bytes = (s->chunks + (size_t) 1) * sizeof(uint32);
+	size_t bitmap_bytes = s->words * sizeof(uint64);
+
+	buffer_set(s->segments, s->segment_list.data, s->segment_list.len);
+	buffer_set(s->maps, s->map_list.data, s->map_list.len);
+	buffer_fill(s->found, FOUND_WORDS(s->segment_count), 0);
+	buffer_reserve(s->first_rows, chunk_bytes);
+	buffer_reserve(s->separators, bitmap_bytes);
+	buffer_reserve(s->ends, bitmap_bytes);
+	if (dialect.quoting != QUOTING_NONE)
+	{
+		buffer_reserve(s->irregular, bitmap_bytes);
+		buffer_reserve(s->scratch, s->window->end);
+		buffer_reserve(s->states, chunk_bytes);
+	}
+	if (dialect.quoting != QUOTING_NONE && s->chunks > s->segment_count)
+	{
+		launch_split_transitions(s->run, s->chunks, text, s->texts, s->segments, s->states, dialect,
+								 s->segment_count, s->chunk_size);
+		scan(s->run, s->states, s->chunks, SCAN_COMPOSE);
+	}
+	launch_split_mark(s->run, s->chunks, text, s->texts, s->segments, s->states, s->separators,
+					  s->ends, s->irregular, s->first_rows, s->found, dialect, s->segment_count,
+					  s->chunk_size);
+}
+
+const Findings *
+splitter_start(Splitter *s, Window *window)
+{
+	Findings *findings = &s->findings;
+
+	s->window = window;
+	if (s->segment_count == 0)
+		return findings;
+	mark_separators(s);
+	buffer_download(s->found, 0, FOUND_WORDS(s->segment_count) * sizeof(uint32));
+	findings->rows_left = scan_sum(s->run, s->first_rows, s->chunks);
+	if (findings->rows_left > window->end)
+		elog(ERROR, "the device found more rows than bytes");
+
+	const uint32 *found = buffer_host(s->found);
+
+	findings->lines = found[FOUND_LINES];
+	findings->has_end_marker = found[FOUND_END_MARKER(s->segment_count - 1)] != 0;
+	if (findings->rows_left > 0)
+	{
+		buffer_reserve(s->limits, findings->rows_left * sizeof(uint32));
+		launch_split_list(s->run, s->chunks, s->segments, s->ends, s->first_rows, s->limits,
+						  s->segment_count, s->chunk_size);
+	}
+	return findings;
+}
+
+static void
+reserve_rows(const Splitter *s, RowBuffers *buffers, uint32 rows)
+{
+	buffer_reserve(buffers->cells, (size_t) rows * s->style->dialect.columns * sizeof(Cell));
+	buffer_reserve(buffers->spans, rows * sizeof(RowSpan));
+}
+
+/* Returns how many of the first `rows` rows are kept. */
+static uint32
+compact(Splitter *s, uint32 rows)
+{
+	uint32 kept = rows > 0 ? scan_sum(s->run, s->kept, rows) : 0;
+
+	if (kept > rows)
+		elog(ERROR, "the device kept more rows than it had");
+	if (kept > 0)
+	{
+		reserve_rows(s, &s->compacted, kept);
+		launch_split_compact(s->run, rows, s->kept, s->all.cells, s->all.spans, s->compacted.cells,
+							 s->compacted.spans, s->style->dialect.columns);
+	}
+	return kept;
+}
+
+void
+splitter_next(Splitter *s, CellBatch *batch)
+{
+	Dialect dialect = s->style->dialect;
+	Findings *findings = &s->findings;
+	size_t budget =
+		Max((size_t) run_batch_size(s->run) * CELL_BYTES_PER_BATCH_BYTE, MIN_CELL_BYTES);
+	uint32 rows = Min(findings->rows_left, budget / ((dialect.columns + 1) * sizeof(Cell)));
+	uint32 counts[COUNT_WORDS];
+
+	reserve_rows(s, &s->all, rows);
+	buffer_reserve(s->kept, (rows + (size_t) 1) * sizeof(uint32));
+	buffer_fill(s->counts, COUNT_WORDS, 0);
+	launch_split_cells(
+		s->run, rows, s->window->buffer, s->texts, s->segments, s->maps, s->separators,
+		s->irregular, s->limits, s->found, s->scratch, s->all.cells, s->all.spans, s->kept,
+		s->counts, dialect, s->segment_count, s->next_row, rows,
+		dialect.quoting == QUOTING_NONE && !s->style->is_quote_given && !s->remarks->looks_quoted);
+	buffer_get(s->counts, 0, sizeof(counts), counts);
+	s->next_row += rows;
+	s->remarks->empty_rows += counts[COUNT_EMPTY];
+	s->remarks->looks_quoted |= counts[COUNT_LOOKS_QUOTED] != 0;
+	findings->rows_left -= rows;
+	findings->end = counts[COUNT_END];
+	if (~counts[COUNT_FATAL_ROW] < rows)
+	{
+		rows = ~counts[COUNT_FATAL_ROW];
+		buffer_get(s->all.spans, rows * sizeof(RowSpan), sizeof(uint32), &findings->fatal);
+		findings->rows_left = 0;
+	}
+
+	const RowBuffers *result = counts[COUNT_DROPPED] > 0 ? &s->compacted : &s->all;
+
+	*batch = (CellBatch){
+		.rows = counts[COUNT_DROPPED] > 0 ? compact(s, rows) : rows,
+		.cells = result->cells,
+		.spans = result->spans,
+		.window = s->window,
+		.scratch = dialect.quoting != QUOTING_NONE ? s->scratch : NULL,
+	};
+}
+
+Segment
+splitter_segment_at(const Splitter *s, uint32 offset, const uint32 **columns)
+{
+	uint32 low = 0;
+
+	for (uint32 count = s->segment_count; count > 1; count -= count / 2)
+		low += segment_array(s)[low + count / 2].begin <= offset ? count / 2 : 0;
+
+	Segment segment = segment_array(s)[low];
+
+	if (offset < segment.begin || offset - segment.begin > segment.size)
+		elog(ERROR, "a row lies outside its document");
+	segment_advance(&segment, offset);
+	if (columns != NULL)
+		*columns = (const uint32 *) s->map_list.data + segment.map;
+	return segment;
+}

@@ -1,0 +1,192 @@
+/* The options of TSV and CSV. */
+#include "postgres.h"
+
+#include "mb/pg_wchar.h"
+
+#include "base/settings.h"
+#include "format/delimited/style.h"
+
+#define MAX_TEXT_SIZE 255
+
+/* In UTF-8, or `fallback` if absent. */
+static char *
+text_option(Options *options, const char *key, char *fallback)
+{
+	char *value = option_string(options, key);
+
+	if (value == NULL)
+		return fallback;
+	value = pg_server_to_any(value, (int) strlen(value), PG_UTF8);
+	if (strlen(value) > MAX_TEXT_SIZE || strpbrk(value, "\r\n") != NULL)
+		option_error(key, psprintf("at most %d bytes, with no line end", MAX_TEXT_SIZE));
+	return value;
+}
+
+static char
+only_character(const char *key, const char *value)
+{
+	if (strlen(value) != 1)
+		option_error(key, "one ASCII character");
+	return value[0];
+}
+
+static void
+read_quoting(Style *style, Options *options)
+{
+	static const char *const formats[] = {"plain", "copy", NULL};
+	bool is_copy = !style->csv && option_choice(options, "format", formats, 0) == 1;
+	char *quote = text_option(options, "quote", style->csv ? "\"" : "");
+	char *escape = text_option(options, "escape", NULL);
+	Dialect *dialect = &style->dialect;
+
+	style->is_quote_given = option_value(options, "quote") != NULL;
+	if (quote[0] == '\0')
+	{
+		if (escape != NULL)
+			option_error("escape", "used with \"quote\"");
+		dialect->quoting = is_copy ? QUOTING_BACKSLASHES : QUOTING_NONE;
+		dialect->quote = dialect->escape = is_copy ? '\\' : 0;
+		return;
+	}
+	if (is_copy)
+		option_error("quote", "left out when \"format\" is \"copy\"");
+	dialect->quoting = QUOTING_QUOTES;
+	dialect->quote = (uint8) only_character("quote", quote);
+	dialect->escape = escape != NULL ? (uint8) only_character("escape", escape) : dialect->quote;
+	if (dialect->quote == ' ' || dialect->escape == ' ')
+		option_error(dialect->quote == ' ' ? "quote" : "escape", "other than a space");
+}
+
+static void
+read_texts(Style *style, Options *options)
+{
+	Dialect *dialect = &style->dialect;
+	char *null = text_option(options, "null", style->csv ? "" : "\\N");
+	char *comment = text_option(options, "comment", "");
+
+	if (dialect->quoting == QUOTING_QUOTES && strchr(null, (int) dialect->quote) != NULL)
+		option_error("null", "free of the quote character");
+	dialect->null_size = strlen(null);
+	dialect->comment_size = strlen(comment);
+	style->texts = palloc0(dialect->null_size + dialect->comment_size + BUFFER_SLACK);
+	memcpy(style->texts, null, dialect->null_size);
+	memcpy(style->texts + dialect->null_size, comment, dialect->comment_size);
+}
+
+const char *
+style_refuses_delimiter(const Style *style, char delimiter)
+{
+	const Dialect *dialect = &style->dialect;
+
+	if (delimiter == '\0' || delimiter == '\r' || delimiter == '\n' || IS_HIGHBIT_SET(delimiter))
+		return "one ASCII character";
+	if (dialect->quoting == QUOTING_BACKSLASHES &&
+		strchr("\\.abcdefghijklmnopqrstuvwxyz0123456789", delimiter) != NULL)
+		return "no backslash, period, lower-case letter or digit when \"format\" is \"copy\"";
+	if ((uint8) delimiter == dialect->quote || (uint8) delimiter == dialect->escape)
+		return "different from the quote and escape characters";
+	if (memchr(style->texts, delimiter, dialect->null_size) != NULL)
+		return "a character that is not in the null string";
+	return NULL;
+}
+
+static void
+read_delimiter(Style *style, Options *options)
+{
+	char *given = text_option(options, "delimiter", NULL);
+
+	style->is_delimiter_given = given != NULL;
+	style->delimiter = only_character("delimiter", given != NULL ? given : style->csv ? "," : "\t");
+
+	const char *refusal = style_refuses_delimiter(style, style->delimiter);
+
+	if (refusal != NULL)
+		option_error("delimiter", refusal);
+}
+
+static HeaderMode
+read_header(Options *options)
+{
+	static const char *const names[] = {"auto", "true", "ignore", "false", NULL};
+	JsonbValue *value = option_value(options, "header");
+
+	if (value != NULL && value->type == jbvBool)
+		return value->val.boolean ? HEADER_TRUE : HEADER_FALSE;
+	if (value != NULL && value->type != jbvString)
+		option_error("header", "true, false, \"auto\" or \"ignore\"");
+	return option_choice(options, "header", names, HEADER_AUTO);
+}
+
+static void
+read_fields(Style *style, Options *options)
+{
+	JsonbValue *value = option_value(options, "fields");
+
+	if (value == NULL)
+		return;
+
+	JsonbContainer *array = value->type == jbvBinary ? value->val.binary.data : NULL;
+	uint32 count = array != NULL && JsonContainerIsArray(array) ? JsonContainerSize(array) : 0;
+
+	if (count == 0 || count > MAX_FIELDS)
+		option_error("fields", psprintf("an array of 1 to %d column names and nulls", MAX_FIELDS));
+	for (uint32 i = 0; i < count; i++)
+	{
+		JsonbValue *item = getIthJsonbValueFromContainer(array, i);
+		char *name = NULL;
+
+		if (item->type == jbvString)
+			name = pnstrdup(item->val.string.val, item->val.string.len);
+		else if (item->type != jbvNull)
+			option_error("fields", "an array of column names and nulls");
+		style->fields = lappend(style->fields, name);
+	}
+	style->has_fields = true;
+}
+
+static char *
+separator_option(Options *options, const char *key)
+{
+	char *value = text_option(options, key, NULL);
+
+	if (value != NULL && (value[0] == '\0' || value[pg_utf_mblen((uint8 *) value)] != '\0' ||
+						  strpbrk(value, "0123456789+-eE") != NULL))
+		option_error(key, "one character that is no digit, sign or exponent");
+	return value;
+}
+
+static void
+read_values(Style *style, Options *options)
+{
+	ValueStyle *values = &style->values;
+
+	values->keep_blanks = style->dialect.quoting == QUOTING_BACKSLASHES;
+	values->hint_number_options = true;
+	values->decimal = separator_option(options, "decimal");
+	values->thousands = separator_option(options, "thousands");
+	if (values->decimal != NULL && strcmp(values->decimal, ".") == 0)
+		values->decimal = NULL;
+	if (values->thousands != NULL &&
+		strcmp(values->thousands, values->decimal != NULL ? values->decimal : ".") == 0)
+		option_error("thousands", "different from \"decimal\"");
+}
+
+void
+style_read(Style *into, bool csv, Options *options)
+{
+	*into = (Style){.csv = csv};
+	read_quoting(into, options);
+	read_texts(into, options);
+	read_delimiter(into, options);
+	read_fields(into, options);
+	read_values(into, options);
+	into->dialect.max_record = Min((uint32) gpuxml_max_record_size, CELL_LENGTH(NONE));
+	into->dialect.trims = option_bool(options, "trim", false);
+	into->is_trim_given = option_value(options, "trim") != NULL;
+	if (into->dialect.trims && into->dialect.quoting == QUOTING_BACKSLASHES)
+		option_error("trim", "left out when \"format\" is \"copy\"");
+	into->header = read_header(options);
+	into->skip = option_int(options, "skip", 0, 0, PG_INT64_MAX);
+	into->dialect.keeps_empty_rows =
+		option_bool(options, "keep_empty_rows", into->dialect.quoting == QUOTING_BACKSLASHES);
+}

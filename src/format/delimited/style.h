@@ -1,0 +1,41 @@
+/* The options of TSV and CSV. */
+#ifndef GPUXML_FORMAT_DELIMITED_STYLE_H
+#define GPUXML_FORMAT_DELIMITED_STYLE_H
+
+#include "format/format.h"
+#include "kernels/delimited/split_types.h"
+
+/* A header or the option `fields` may list this many. */
+#define MAX_FIELDS 100000
+
+typedef enum HeaderMode
+{
+	HEADER_AUTO,
+	HEADER_TRUE,
+	HEADER_IGNORE,
+	HEADER_FALSE
+} HeaderMode;
+
+typedef struct Style
+{
+	bool csv;
+	Dialect dialect;
+	char *texts; /* see Dialect; followed by BUFFER_SLACK */
+	char delimiter;
+	bool is_delimiter_given;
+	bool is_quote_given;
+	bool is_trim_given;
+	HeaderMode header;
+	int64 skip;
+	bool has_fields;
+	List *fields; /* names in the database encoding, and NULLs */
+	ValueStyle values;
+} Style;
+
+/* Reads every option but `encoding`. Dialect.columns is left at zero. */
+extern void style_read(Style *into, bool csv, Options *options);
+
+/* Why a character cannot be the delimiter, to follow "must be", or NULL if it can. */
+extern const char *style_refuses_delimiter(const Style *style, char delimiter);
+
+#endif

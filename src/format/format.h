@@ -1,0 +1,82 @@
+/*
+ * What a format (XML, TSV, CSV) gives the reader: cells, from windows of text.
+ *
+ *   Input ──► Parser ──► cells ──► tuple kernels ──► Reader ──► rows for a query, or a load
+ */
+#ifndef GPUXML_FORMAT_FORMAT_H
+#define GPUXML_FORMAT_FORMAT_H
+
+#include "row/shape.h"
+
+/* A data error, as Parser.describe gives it. */
+typedef struct Problem
+{
+	int sqlstate;
+	char *message;
+	char *hint; /* or NULL */
+} Problem;
+
+typedef struct Parser Parser;
+
+struct Parser
+{
+	/* Begins a source. The reader has called input_start(); the parser calls input_next(). */
+	void (*start)(Parser *parser, Input *input, Source *source);
+
+	/*
+	 * Fills in the next batch, of at least one row, or returns false at the end. Malformed input is
+	 * raised only when every row before it has been returned, after run_finish_idle(). It calls
+	 * input_next() as often as it must, but calls run_finish_idle() before the second time, since
+	 * the window of the batch being stored expires then.
+	 */
+	bool (*next)(Parser *parser, CellBatch *batch);
+
+	/* Explains a CELL_BAD_VALUE or CELL_BAD_ROW of the latest batch. */
+	Problem (*describe)(Parser *parser, uint32 row, int column, Cell cell);
+
+	/* The window offset that a cell of the latest batch came from, or NONE. May be NULL. */
+	uint32 (*origin)(Parser *parser, uint32 row, int column);
+
+	/* Rows have gone out that the rest of the source could still prove wrong, by an error. */
+	bool has_presumed;
+};
+
+/*
+ * A format with its arguments and options read and checked against the shapes. It belongs to no
+ * device, and serves any number of sources.
+ */
+typedef struct Format Format;
+
+struct Format
+{
+	const char *name; /* for messages: "XML", "TSV", "CSV" */
+	InputOptions input;
+	ValueStyle style;
+	Program *program;        /* for device_choose() */
+	double host_ms_per_byte; /* likewise */
+
+	/* Makes a parser in the current memory context, which is run->context. */
+	Parser *(*open)(Format *format, Run *run);
+
+	/*
+	 * Gives the NOTICEs and WARNINGs that are due once per statement, about every source that was
+	 * read to its end. Also called at the end of a query that reads many sources. May be NULL.
+	 */
+	void (*finish)(Format *format);
+
+	/* A hint about UTF-8 text that a type refused, or NULL. May be NULL itself. */
+	char *(*hint_at_value)(const Format *format, const char *text, uint32 size, bool is_first_row);
+};
+
+/* One table's part of an XML call. */
+typedef struct XmlTable
+{
+	char *row_path;
+	Jsonb *paths; /* or NULL */
+} XmlTable;
+
+/* Each reads its own options; the caller then calls options_finish(). */
+extern Format *xml_format(const Shape *shapes, const XmlTable *tables, int count, Options *options);
+extern Format *delimited_format(const Shape *shape, bool csv, Options *options);
+
+#endif

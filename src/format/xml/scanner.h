@@ -1,0 +1,112 @@
+/*
+ * Goes through XML a window at a time.
+ *
+ *   Window ──► index ──► tasks ──► rows and the cut ──► (select.c takes the rows) ──► carry
+ *
+ * The next window begins with a prefix: XML made of the elements that are open at the cut, and of
+ * the earlier nodes that paths can still reach. So kernels always see a whole tree.
+ */
+#ifndef GPUXML_FORMAT_XML_SCANNER_H
+#define GPUXML_FORMAT_XML_SCANNER_H
+
+#include "lib/stringinfo.h"
+
+#include "format/xml/program.h"
+
+/* Indexing on the host, for device_choose(). */
+#define XML_INDEX_MS_PER_BYTE 1.2e-6
+
+/* Why a scanner stopped before the end. */
+typedef struct Failure
+{
+	Problem problem;
+	Location where;
+	bool is_malformed; /* rather than past a limit */
+} Failure;
+
+typedef struct Scanner
+{
+	Run *run;
+	Input *input;
+	Source *source;
+	const XmlProgram *program; /* NULL if it only checks */
+	bool strict;
+
+	Window *window;
+	XmlView view;
+	XmlLayout layout;
+	XmlStatus *status; /* the backend's copy, with its tallies */
+	size_t status_size;
+	bool refilters;  /* the view ends where the prolog filter takes over */
+	bool has_failed; /* just after the rows of this window */
+	Failure failure;
+
+	/* What a window leaves to the next. */
+	StringInfoData prefix;
+	XmlOutside outside;
+	XmlOrdinals ordinals;
+	int64 last_document;
+	uint32 skipped_documents;
+
+	StringInfoData staging; /* for small uploads */
+	DeviceBuffer *parts;
+	DeviceBuffer *bits;
+	DeviceBuffer *chunks;
+	DeviceBuffer *chunk_counts;
+	DeviceBuffer *chunk_words; /* transitions, and later depths */
+	DeviceBuffer *lows;
+	DeviceBuffer *nodes;
+	DeviceBuffer *attributes;
+	DeviceBuffer *shared_status;
+	DeviceBuffer *code;
+	DeviceBuffer *planes;
+	DeviceBuffer *saved;
+	DeviceBuffer *sums; /* of one task, and later the rows' counts */
+	DeviceBuffer *rows;
+	DeviceBuffer *chain;
+	DeviceBuffer *kept;
+} Scanner;
+
+/* The arguments for a kernel's TREE_PARAMETERS. */
+#define TREE_ARGUMENTS(s)                                                                          \
+	(s)->window->buffer, (s)->nodes, (s)->attributes, (s)->code, (s)->planes, (s)->saved,          \
+		(s)->shared_status, (s)->view, (s)->layout
+
+/* Tallies are numbered: the tables, and then the program's labels. */
+static inline uint32 *
+scanner_tally(const Scanner *s, uint32 number)
+{
+	return (uint32 *) (s->status + 1) + (size_t) number * XML_TALLY_WORDS;
+}
+
+/* scanner.c. A scanner lives in the run's context. */
+extern Scanner *scanner_create(Run *run, const XmlProgram *program, bool strict);
+extern void scanner_start(Scanner *s, Input *input, Source *source);
+
+/* Moves to the next window, or returns false: at the end, or after a window that has_failed. */
+extern bool scanner_next(Scanner *s);
+
+/* Waits for the device, and copies the status from it. */
+extern void scanner_read_status(Scanner *s);
+
+/* index.c. Indexes the window up to `end` in part `last_part`, which is a fault if `truncated`. */
+extern void index_window(Scanner *s, int last_part, uint32 end, bool truncated);
+
+/* tasks.c. Runs the program's tasks, finds the rows and the cut, and reads the status. */
+extern void find_rows_and_cut(Scanner *s);
+
+/* carry.c */
+extern Carry carry_prepare(Scanner *s);
+
+/* failure.c. The first is called once the window has been indexed up to the fault. */
+extern void fail_malformed(Scanner *s, XmlFault fault, const Part *part, uint32 offset);
+extern void fail_in_paths(Scanner *s); /* if the status says so */
+extern void fail_too_large(Scanner *s, uint32 offset);
+
+/* UTF-8 from a window, clipped and fit for a message in any database encoding. */
+extern char *quotable_text(const char *text, size_t length);
+
+/* The name that begins at an offset of the window, likewise. */
+extern char *quotable_name(const Window *window, uint32 offset);
+
+#endif

@@ -1,0 +1,102 @@
+/* Launches the kernels that evaluate a program's tasks, and that find its rows. */
+#include "postgres.h"
+
+#include "port/pg_bitutils.h"
+
+#include "format/xml/scanner.h"
+#include "launch/xml/columns.h"
+#include "launch/xml/marks.h"
+#include "launch/xml/ranks.h"
+#include "launch/xml/rows.h"
+#include "launch/xml/shared.h"
+
+static void
+count_passing(Scanner *s, const XmlTask *task, uint32 words)
+{
+	buffer_fill(s->sums, (size_t) words + 1, 0);
+	launch_xml_flag_nodes(s->run, s->view.node_count, TREE_ARGUMENTS(s), *task, s->sums);
+	scan(s->run, s->sums, words, SCAN_SUM);
+}
+
+static void
+run_task(Scanner *s, const XmlTask *task)
+{
+	Run *run = s->run;
+	uint32 count = s->view.node_count;
+	uint32 size;
+
+	switch ((XmlTaskKind) task->kind)
+	{
+		case TASK_MARK:
+			launch_xml_mark(run, count, TREE_ARGUMENTS(s), *task);
+			break;
+		case TASK_RANK:
+			count_passing(s, task, 2 * count);
+			launch_xml_rank(run, count, TREE_ARGUMENTS(s), *task, s->sums);
+			break;
+		case TASK_POSITION:
+			size = pg_nextpower2_32(2 * count + 1);
+			buffer_fill(s->sums, size, NONE);
+			launch_xml_position(run, count, TREE_ARGUMENTS(s), *task, s->sums, size - 1);
+			break;
+		case TASK_ORDINAL:
+			count_passing(s, task, count);
+			launch_xml_copy_ordinals(run, count + 1, s->planes, s->layout, *task, s->sums);
+			break;
+		case TASK_SUMMARIZE:
+			launch_xml_prepare_anchors(run, count, TREE_ARGUMENTS(s), *task);
+			launch_xml_summarize(run, count, TREE_ARGUMENTS(s), *task);
+			if (s->program->branches[task->branch].chained)
+				launch_xml_chain(run, count, TREE_ARGUMENTS(s), *task);
+			break;
+		case TASK_PIN:
+			launch_xml_prepare_anchors(run, count, TREE_ARGUMENTS(s), *task);
+			break;
+	}
+}
+
+static void
+find_rows(Scanner *s)
+{
+	const XmlProgram *program = s->program;
+	size_t count = s->view.node_count;
+	size_t words = count * s->layout.table_count;
+	size_t most = 0;
+
+	s->layout.stride = (s->layout.wide ? 2 * count + s->view.attribute_count : count) + 1;
+	if (program->plane_count > 0)
+		buffer_reserve(s->planes,
+					   (size_t) program->plane_count * s->layout.stride * sizeof(uint32));
+	for (uint32 i = 0; i < s->layout.task_count; i++)
+		run_task(s, &program->tasks[i]);
+
+	for (uint32 i = 0; i < s->layout.table_count; i++)
+		most += (program->tables[i].depth_low == 0 ? 2 * count : count) +
+				(program->tables[i].has_attributes ? s->view.attribute_count : 0);
+	if (most >= NONE)
+		ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
+				errmsg("a record has too many nodes for this many tables"));
+	buffer_reserve(s->sums, (words + 1) * sizeof(uint32));
+	buffer_reserve(s->rows, most * sizeof(uint32));
+	launch_xml_count_rows(s->run, count, TREE_ARGUMENTS(s), s->sums);
+	scan(s->run, s->sums, words, SCAN_SUM);
+	launch_xml_list_rows(s->run, count, TREE_ARGUMENTS(s), s->sums, s->rows);
+	if (program->has_shared_columns)
+	{
+		uint32 rows;
+
+		buffer_get(s->sums, words * sizeof(uint32), sizeof(rows), &rows);
+		launch_xml_judge(s->run, rows, TREE_ARGUMENTS(s), s->rows, s->sums);
+	}
+}
+
+void
+find_rows_and_cut(Scanner *s)
+{
+	if (s->program != NULL)
+		find_rows(s);
+	buffer_reserve(s->chain, Min(s->view.node_count, XML_MAX_DEPTH + 1) * sizeof(uint32));
+	launch_xml_cut(s->run, 1, s->nodes, s->shared_status, s->view, s->layout.table_count,
+				   s->chunk_counts, s->sums, s->chain);
+	scanner_read_status(s);
+}

@@ -1,0 +1,164 @@
+/*
+ * Sources, and the windows of UTF-8 text that parsers read from them.
+ *
+ *   Source ──► documents ──► decompress ──► transcode ──► XML prolog filter ──► Window
+ *
+ * A Source is a sequence of documents: one value, an array's elements, or a pattern's files.
+ */
+#ifndef GPUXML_IO_INPUT_H
+#define GPUXML_IO_INPUT_H
+
+#include "base/options.h"
+#include "device/device.h"
+
+typedef struct Source Source;
+
+/* The `source` argument, which is not NULL. Checks its type and the caller's rights. */
+extern Source *source_from_datum(Datum value, Oid type);
+
+/* The server files that a pattern matches, as for gpu_file(). Checks the caller's rights. */
+extern Source *source_from_files(const char *pattern);
+
+/* One document, read as bytea is. read() returns 0 at the end. */
+extern Source *source_from_callback(size_t (*read)(void *argument, char *into, size_t size),
+									void *argument);
+
+/* Stored bytes in all, or -1 if unknown; and a guess at the bytes of text, for device_choose(). */
+extern int64 source_size(const Source *source);
+extern double source_text_estimate(Source *source);
+
+/* For ereport(): hints at gpu_file if the source is one line of text that looks like a path. */
+extern bool source_looks_like_path(const Source *source);
+
+typedef struct InputOptions
+{
+	char *encoding;
+
+	/* XML alone: what the prolog filter needs. */
+	bool xml;
+	bool strict;
+	char *dtd;
+	bool skip_doctype;
+	bool html_entities;
+	bool replace_invalid_chars;
+} InputOptions;
+
+/* Reads `encoding` and, for XML, strict, dtd, skip_doctype, html_entities and invalid_chars. */
+extern void input_options_read(InputOptions *into, Options *options, bool xml,
+							   bool strict_by_default);
+
+/* The bytes of one document that are in a window. */
+typedef struct Part
+{
+	uint32 begin; /* offsets into the window's buffer; parts follow each other with no gap */
+	uint32 end;
+	bool starts;      /* the document's first byte after any byte order mark is at `begin` */
+	bool ends;        /* the document ends at `end` */
+	int64 document;   /* 1-based; a NULL array element has a number but no part */
+	const char *file; /* in the database encoding, or NULL */
+	int64 line;       /* the line that `begin` is on, from 1 */
+	int64 offset;     /* bytes of the document's text before `begin`, counting a byte order mark */
+
+	/* The input's own. */
+	uint32 filtered_end; /* the bytes before this have been through the prolog filter */
+	bool encoding_fixed;
+	int first_shift;
+	int shift_count;
+	int64 stored_before;
+} Part;
+
+/*
+ * One batch of text, uploaded (or queued to be). Text that needed no transcoding is not validated:
+ * that is the kernels' work. Bytes outside [begin, end) are readable but arbitrary.
+ */
+typedef struct Window
+{
+	DeviceBuffer *buffer;
+	const char *text; /* buffer_host(buffer) */
+	uint32 begin;     /* where the prefix starts, at least 64; parts[0].begin if there is none */
+	uint32 end;       /* below 2^31 */
+	Part *parts;      /* at least one; an empty document has an empty part */
+	int part_count;
+	bool last; /* the source ends here */
+} Window;
+
+typedef struct Location
+{
+	const char *file;
+	int64 document;
+	bool one_of_many; /* the source is an array, so messages should name the document */
+	int64 line;
+	int64 byte_offset; /* from 0, in the document as saved if it is UTF-8, after decompression */
+} Location;
+
+typedef struct Input Input;
+
+/* An input lives in run->context, and can read any number of sources, one after another. */
+extern Input *input_create(Run *run, const InputOptions *options);
+extern void input_start(Input *input, Source *source);
+
+/*
+ * From the next window on: about `batch` new bytes instead of run_batch_size(), and never so many
+ * that the parts hold more than `most`, which must be more than the carry and four batches or more.
+ */
+extern void input_set_sizes(Input *input, size_t batch, size_t most);
+
+/* What a parser wants to see again. */
+typedef struct Carry
+{
+	uint32 cut;         /* the window's bytes from here on open the next one; >= parts[0].begin */
+	int64 lines;        /* line ends from the start of the part that holds `cut` up to it, or -1
+						 * to have them counted on the host */
+	const char *prefix; /* bytes to put in front of them, which belong to no part */
+	uint32 prefix_size;
+} Carry;
+
+/*
+ * The first window (carry is NULL) or the next, or NULL if the source has no documents or nothing
+ * follows. It holds the carry and about run_batch_size() new bytes, or as many as were carried if
+ * that is more, so a parser that finds no whole record just asks again with the same cut. The
+ * parser enforces gpuxml.max_record_size. A part with `ends` set that ends at or before the cut is
+ * not carried.
+ *
+ * The window before this one stays valid, for locating errors in rows that are still being stored.
+ * A fault in the source (a truncated archive, bytes invalid in the encoding, a bad DTD) first ends
+ * a window just before it, and is raised by the next call, after run_finish_idle().
+ */
+extern Window *input_next(Input *input, const Carry *carry);
+
+/*
+ * XML documents with no DOCTYPE in their first prolog reach the kernels unfiltered, declaration
+ * included. When the kernels meet, further on, a DOCTYPE or a declaration of an encoding other
+ * than UTF-8 outside any element, this sends everything from that offset of the current window
+ * through the prolog filter, starting with the next input_next(). Returns false if those bytes
+ * have been through the filter already.
+ */
+extern bool input_filter_from(Input *input, uint32 offset);
+
+/*
+ * For gpu_xml_check: makes input_next() return NULL at a fault in the data instead of raising it.
+ * input_fault() then gives the message and place, or returns NULL if there was none.
+ */
+extern void input_keep_faults(Input *input);
+extern const char *input_fault(Input *input, Location *where);
+
+/* Stored bytes consumed so far, on the scale of source_size(). */
+extern int64 input_progress(const Input *input);
+
+/* Closes files and stops threads. The input can be started again. */
+extern void input_stop(Input *input);
+
+/* The part that holds an offset. An offset between two parts belongs to the later one. */
+extern const Part *window_part(const Window *window, uint32 offset);
+
+/* Counts lines on the host (LF, CRLF, lone CR). Calls in ascending order take linear time in all.
+ */
+extern Location window_locate(Window *window, uint32 offset);
+
+/* The same within a given part, which can name the very end of a document, or an empty one. */
+extern Location window_locate_in(Window *window, const Part *part, uint32 offset);
+
+/* For messages: `file "x", line 3`, `document 2, line 3` or `line 3`. */
+extern char *location_text(const Location *where);
+
+#endif

@@ -1,0 +1,94 @@
+/*
+ * One stage of a document's way from storage to text. Each stage pulls from the one before it.
+ *
+ * Bad data does not raise an error here: the stream ends just before it and keeps a Fault, so that
+ * whatever is wrong earlier in the file is found first.
+ */
+#ifndef GPUXML_IO_STREAM_H
+#define GPUXML_IO_STREAM_H
+
+/* produce() is always given this much room, so it never has to split a character. */
+#define STREAM_MIN_ROOM 256
+
+typedef struct Fault
+{
+	int sqlstate;
+	const char *message;
+	const char *hint; /* or NULL */
+	bool of_system;   /* says nothing about the data, as with a limit or an unreadable file */
+} Fault;
+
+typedef struct Stream Stream;
+
+struct Stream
+{
+	const char *next; /* bytes that were produced and not yet consumed */
+	const char *end;
+	bool finished; /* nothing follows `end` */
+	Fault *fault;  /* why it finished, if not at the proper end */
+
+	/* Returns some bytes, or sets `finished`, or both. */
+	size_t (*produce)(Stream *stream, char *into, size_t room);
+
+	MemoryContext context;
+	char *storage; /* kept from one document to the next */
+	size_t capacity;
+};
+
+static inline void
+stream_begin(Stream *stream, size_t (*produce)(Stream *, char *, size_t))
+{
+	stream->next = stream->end = "";
+	stream->finished = false;
+	stream->fault = NULL;
+	stream->produce = produce;
+}
+
+static inline size_t
+stream_pending(const Stream *stream)
+{
+	return stream->end - stream->next;
+}
+
+extern size_t stream_gather(Stream *stream, size_t size);
+
+/* Makes at least `size` bytes pending, or all that are left. Returns how many are pending. */
+static inline size_t
+stream_peek(Stream *stream, size_t size)
+{
+	size_t pending = stream_pending(stream);
+
+	return pending >= size || stream->finished ? pending : stream_gather(stream, size);
+}
+
+/* The same, but it owns up to no more than `most`. */
+static inline size_t
+stream_peek_some(Stream *stream, size_t size, size_t most)
+{
+	size_t pending = stream_peek(stream, size);
+
+	return Min(pending, most);
+}
+
+/* Consumes `size` bytes, or all that are left. */
+extern size_t stream_read(Stream *stream, char *into, size_t size);
+
+/* Makes a copy of `bytes` all that is pending. */
+extern void stream_preload(Stream *stream, const char *bytes, size_t size);
+
+/* A fault in the data, in the current memory context. */
+extern Fault *fault_create(int sqlstate, const char *message);
+
+/* Finishes the stream with a fault in the data. */
+extern Fault *stream_fail(Stream *stream, int sqlstate, const char *format, ...)
+	pg_attribute_printf(3, 4);
+
+/* Finishes the stream as `from` did. */
+static inline void
+stream_finish_like(Stream *stream, const Stream *from)
+{
+	stream->finished = true;
+	stream->fault = from->fault;
+}
+
+#endif

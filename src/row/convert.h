@@ -1,0 +1,52 @@
+/* Values that the kernels leave to their type's input function. */
+#ifndef GPUXML_ROW_CONVERT_H
+#define GPUXML_ROW_CONVERT_H
+
+#include "fmgr.h"
+#include "utils/resowner.h"
+
+#include "row/shape.h"
+
+/* How one column's text is read. */
+typedef struct Converter
+{
+	FmgrInfo input;
+	Oid parameter;
+	int32 typmod;
+	Oid base_type;
+	const ValueStyle *style;
+	bool is_number;
+	bool checks_null;   /* a domain, which may refuse NULL */
+	bool runs_any_code; /* it may reach functions that are not PostgreSQL's own */
+} Converter;
+
+/*
+ * What lets the backend go on after an input function has raised an error. It opens when it is
+ * first needed, and has to be closed before anything but converter_read() is done. Start it zeroed.
+ */
+typedef struct Guard
+{
+	ResourceOwner outer; /* NULL while closed */
+	bool is_subtransaction;
+} Guard;
+
+extern void guard_close(Guard *guard);
+
+extern void converter_init(Converter *converter, const Shape *shape, int column,
+						   const ValueStyle *style);
+
+/* Why a value could not be read. */
+typedef struct Failure
+{
+	ErrorData *error;
+	bool is_bad_data; /* otherwise the caller has to raise it at once */
+} Failure;
+
+/* Reads UTF-8 text, or a NULL if `text` is NULL. Results are in the current memory context. */
+extern bool converter_read(Converter *converter, Guard *guard, const char *text, uint32 length,
+						   Datum *value, Failure *failure);
+
+/* The start of UTF-8 text, in the database encoding, for a message. */
+extern char *clip_value(const char *text, uint32 length);
+
+#endif

@@ -1,0 +1,34 @@
+/* Runs the tuple kernels over a batch of cells, a slice of bounded size at a time. */
+#ifndef GPUXML_ROW_FORMER_H
+#define GPUXML_ROW_FORMER_H
+
+#include "row/layout.h"
+
+typedef struct Former Former;
+
+/* Consecutive rows of a CellBatch, in the backend's memory. Their lengths have been checked. */
+typedef struct Slice
+{
+	uint32 first; /* the row of the CellBatch that formed[0] describes */
+	uint32 rows;
+	uint32 flags; /* of all rows together */
+	const FormedRow *formed;
+	char *tuples;  /* what FormedRow.offset counts from */
+	bool *missing; /* [rows][columns] if a row has ROW_HAS_MISSING, else NULL */
+} Slice;
+
+extern Former *former_create(Run *run);
+
+/* The bytes of tuples that a slice holds, unless it is of one row. */
+extern size_t former_budget(const Former *former);
+
+/* Begins a batch, which has to stay valid while its slices are made. */
+extern void former_start(Former *former, Layout *layout, const CellBatch *cells);
+
+/* Forms from one to `max_rows` rows, from `first` on. Rows are asked for in order. */
+extern Slice former_slice(Former *former, uint32 first, uint32 max_rows);
+
+/* Keeps the latest slice's memory as it is until a later slice has been kept. */
+extern void former_keep(Former *former);
+
+#endif

@@ -1,0 +1,46 @@
+/*
+ * Loads: from a source into tables, with the semantics and the refusals of COPY FROM.
+ *
+ *   Reader ──► Sink ──► Leaf ──► pages, table_multi_insert() or a foreign server
+ *
+ * A Sink is one target: defaults, partition routing, BEFORE triggers and constraints. A Leaf is
+ * one relation that takes rows: storage, indexes and AFTER triggers.
+ */
+#ifndef GPUXML_STORE_LOAD_H
+#define GPUXML_STORE_LOAD_H
+
+#include "format/format.h"
+
+typedef enum LoadFormat
+{
+	LOAD_XML,
+	LOAD_TSV,
+	LOAD_CSV
+} LoadFormat;
+
+typedef struct LoadTable
+{
+	Oid relid;
+	List *columns; /* String nodes, as in CopyStmt.attlist; NIL leaves it to the option `columns` */
+	XmlTable xml;  /* for LOAD_XML */
+
+	/* Set by the load. */
+	int64 rows_loaded;
+	int64 rows_rejected;
+} LoadTable;
+
+/*
+ * Fills the tables (more than one only from XML) as one statement. It locks them, checks the
+ * caller's rights, reads every option and calls options_finish(), all before it first touches the
+ * source. A NULL source has no rows.
+ */
+extern void load_tables(LoadTable *tables, int count, Source *source, LoadFormat format,
+						Options *options);
+
+/* The option `columns` as String nodes, or NIL. */
+extern List *load_columns_option(Options *options);
+
+/* The table that a string option names, by the search path, or InvalidOid. */
+extern Oid load_table_option(Options *options, const char *key);
+
+#endif

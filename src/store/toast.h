@@ -1,0 +1,17 @@
+/* TOAST for the page route. */
+#ifndef GPUXML_STORE_TOAST_H
+#define GPUXML_STORE_TOAST_H
+
+#include "store/store.h"
+
+typedef struct Toaster Toaster;
+
+/* It opens the TOAST table only when a value has to go there. */
+extern Toaster *toaster_begin(const Store *store);
+
+/* Stores what has to go out of line. Returns the rows as they go on pages, with the same tids. */
+extern Rows toast_rows(Toaster *toaster, const Rows *rows);
+
+extern void toaster_end(Toaster *toaster);
+
+#endif
