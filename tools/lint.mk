@@ -17,13 +17,16 @@ LINT_FLAGS = $(CPPFLAGS) -isystem $(includedir_server) -std=gnu11 \
 # The pinned Python tools: from PATH if they are there, else from a virtual environment.
 LINT_PATH = PATH=$(CURDIR)/build/venv/bin:$$PATH
 
-.PHONY: lint lint-format lint-shell lint-python lint-c
+.PHONY: lint lint-format lint-shell lint-python lint-includes lint-c
 lint:
 	@tools/install-packages lint bench
-	@$(MAKE) -s -k -j$$(nproc) -O lint-format lint-shell lint-python lint-c
+	@$(MAKE) -s -k -j$$(nproc) -O lint-format lint-shell lint-python lint-includes lint-c
 
 lint-format:
 	$(if $(LINT_FORMAT),clang-format --dry-run -Werror $(LINT_FORMAT))
+
+lint-includes:
+	$(PYTHON) tools/check_includes.py
 
 lint-shell:
 	$(if $(LINT_SHELL),shellcheck -x $(LINT_SHELL))

@@ -17,23 +17,23 @@ find_fault(Run *run, Source *source, const InputOptions *options, Location *wher
 {
 	Input *input = input_create(run, options);
 	Scanner *scanner = scanner_create(run, NULL, options->strict);
-	const Failure *failure = &scanner->failure;
+	Problem *problem = &scanner->problem;
 
 	input_keep_faults(input);
 	input_start(input, source);
 	scanner_start(scanner, input, source);
-	while (scanner_next(scanner))
+	while (scanner_step(scanner) != STEP_END)
 		;
 	if (!scanner->has_failed)
 		return input_fault(input, where);
 
 	/* Past a limit there is no verdict. */
-	if (!failure->is_malformed)
-		ereport(ERROR, errcode(failure->problem.sqlstate), errmsg("%s", failure->problem.message),
-				failure->problem.hint != NULL ? errhint("%s", failure->problem.hint) : 0,
-				errcontext("%s", location_text(&failure->where)));
-	*where = failure->where;
-	return failure->problem.message;
+	problem->context = location_text(&problem->where);
+	if (problem->sqlstate != ERRCODE_INVALID_XML_DOCUMENT &&
+		problem->sqlstate != ERRCODE_CHARACTER_NOT_IN_REPERTOIRE)
+		problem_raise(problem);
+	*where = problem->where;
+	return problem->message;
 }
 
 Datum

@@ -16,6 +16,7 @@
 
 char *gpuxml_device;
 int gpuxml_batch_size = 0;
+int gpuxml_max_threads = 0;
 int gpuxml_max_record_size = DEFAULT_MAX_RECORD_SIZE;
 int gpuxml_max_device_memory_kb = 4 * MEGABYTE;
 bool gpuxml_gpu_shape = false;
@@ -84,6 +85,10 @@ settings_define(void)
 	DefineCustomIntVariable("gpuxml.max_device_memory", "What one backend may hold on a device.",
 							NULL, &gpuxml_max_device_memory_kb, 4 * MEGABYTE, 1024, INT_MAX,
 							PGC_USERSET, GUC_UNIT_KB, NULL, NULL, NULL);
+	DefineCustomIntVariable("gpuxml.max_threads", "Threads that one call may use.",
+							"0 follows the cores that the process may use, up to 16.",
+							&gpuxml_max_threads, 0, 0, MAX_THREADS, PGC_USERSET, 0, NULL, NULL,
+							NULL);
 	DefineCustomBoolVariable("gpuxml.gpu_shape", "Runs the GPU form of kernels on a CPU device.",
 							 "For testing without a GPU.", &gpuxml_gpu_shape, false, PGC_USERSET, 0,
 							 NULL, NULL, NULL);

@@ -10,8 +10,11 @@ typedef enum RouteSetting
 	ROUTE_SETTING_COPY
 } RouteSetting;
 
+#define MAX_THREADS 64
+
 extern char *gpuxml_device;
-extern int gpuxml_batch_size; /* 0 leaves it to the device; see run_batch_size() */
+extern int gpuxml_batch_size;  /* 0 leaves it to the device; see run_batch_size() */
+extern int gpuxml_max_threads; /* read it through task_pool_size() */
 extern int gpuxml_max_record_size;
 extern int gpuxml_max_device_memory_kb;
 extern bool gpuxml_gpu_shape;

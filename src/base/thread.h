@@ -7,9 +7,4 @@
 /* Starts one with every signal blocked. Returns false if the system refuses. */
 extern bool thread_start(pthread_t *thread, void *(*body)(void *), void *argument);
 
-extern int core_count(void);
-
-/* memcpy(), on several threads if it is large: one alone is slower than a GPU's bus. */
-extern void copy_on_threads(void *to, const void *from, size_t size);
-
 #endif

@@ -1,7 +1,7 @@
 /* Buffers, and transfers to and from them. */
 #include "postgres.h"
 
-#include "base/thread.h"
+#include "base/task_pool.h"
 #include "device/internal.h"
 
 DeviceBuffer *
@@ -20,7 +20,7 @@ static void
 wait_if_in_use(DeviceBuffer *buffer)
 {
 	if (buffer->used_in_epoch == buffer->state->epoch)
-		run_drain(buffer->state, false);
+		run_wait(&buffer->state->run);
 }
 
 size_t

@@ -9,6 +9,7 @@
 #ifndef GPUXML_DEVICE_DEVICE_H
 #define GPUXML_DEVICE_DEVICE_H
 
+#include "base/clock.h"
 #include "device/kernel.h"
 #include "kernels/lib/scan_types.h"
 
@@ -88,14 +89,8 @@ extern void run_flush(Run *run);
 /* Waits for everything queued. It can be cancelled. */
 extern void run_wait(Run *run);
 
-/*
- * Gives run_wait() something to do while the device works: it calls step(argument), which should
- * take well under a millisecond, until that returns false. This is how storing one batch overlaps
- * with parsing the next. run_finish_idle() runs the remaining steps; call it before reporting
- * anything about the input, so that errors come in file order.
- */
-extern void run_set_idle(Run *run, bool (*step)(void *), void *argument);
-extern void run_finish_idle(Run *run);
+/* Whether everything queued is complete, so that run_wait() would return at once. */
+extern bool run_is_idle(Run *run);
 
 /* An empty buffer. Kernels receive a NULL DeviceBuffer, or an empty one, as a pointer they must not
  * use.
@@ -133,12 +128,11 @@ extern void buffer_fill(DeviceBuffer *buffer, size_t count, uint32 value);
 
 /*
  * Queues an exclusive scan, in place, of n 32-bit values. The buffer needs room for one more,
- * which receives the total. scan_sum() also waits and returns the total, NONE if it overflowed.
+ * which receives the total. scan_total() waits and returns that, which for a sum that overflowed
+ * is NONE. scan_sum() does both.
  */
 extern void scan(Run *run, DeviceBuffer *values, uint32 n, ScanOperator op);
+extern uint32 scan_total(DeviceBuffer *values, uint32 n);
 extern uint32 scan_sum(Run *run, DeviceBuffer *values, uint32 n);
-
-/* A monotonic clock, for RunStats. */
-extern double clock_ms(void);
 
 #endif

@@ -60,8 +60,6 @@ typedef struct RunState
 	uint64 epoch; /* counts completed waits */
 	Launch pending[MAX_PENDING];
 	int pending_count;
-	bool (*idle_step)(void *);
-	void *idle_argument;
 	DeviceBuffer *scan_totals;
 	List *profile;
 } RunState;
@@ -122,7 +120,6 @@ extern void block_give_back(Device *device, MemoryBlock *block);
 extern bool device_has_room(Device *device);
 
 /* run.c */
-extern void run_drain(RunState *state, bool with_idle_steps);
 extern cl_event *run_command(RunState *state);
 extern void run_check(RunState *state, cl_int status, const char *call);
 extern void run_queued(RunState *state, const Kernel *kernel, cl_int status, const char *call);

@@ -2,7 +2,6 @@
 #include "postgres.h"
 
 #include <sys/eventfd.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "lib/stringinfo.h"
@@ -44,21 +43,6 @@ RunStats last_stats;
 
 static int wake_up_file = -1;
 static bool host_has_avx2;
-
-static inline double
-read_clock(clockid_t clock)
-{
-	struct timespec now;
-
-	clock_gettime(clock, &now);
-	return (double) now.tv_sec * 1e3 + (double) now.tv_nsec * 1e-6;
-}
-
-double
-clock_ms(void)
-{
-	return read_clock(CLOCK_MONOTONIC);
-}
 
 const char *
 device_type_name(DeviceType type)
@@ -236,7 +220,7 @@ cl_event *
 run_command(RunState *state)
 {
 	if (state->pending_count == MAX_PENDING)
-		run_drain(state, false);
+		run_wait(&state->run);
 	return &state->pending[state->pending_count].event;
 }
 
@@ -343,7 +327,7 @@ launch_on_device(RunState *state, Kernel *kernel, uint32 items, void *const *arg
 	PG_TRY();
 	{
 		enqueue(state, kernel, built, items, arguments);
-		run_drain(state, false);
+		run_wait(&state->run);
 	}
 	PG_CATCH();
 	{
@@ -364,36 +348,6 @@ run_launch(Run *run, Kernel *kernel, uint32 items, void *const *arguments)
 		launch_on_host((RunState *) run, kernel, items, arguments);
 	else
 		launch_on_device((RunState *) run, kernel, items, arguments);
-}
-
-void
-run_set_idle(Run *run, bool (*step)(void *), void *argument)
-{
-	RunState *state = (RunState *) run;
-
-	state->idle_step = step;
-	state->idle_argument = argument;
-}
-
-/* The step is taken off while it runs, so one that waits or throws is not entered again. */
-static bool
-take_idle_step(RunState *state)
-{
-	bool (*step)(void *) = state->idle_step;
-
-	if (step == NULL)
-		return false;
-	state->idle_step = NULL;
-	if (step(state->idle_argument))
-		state->idle_step = step;
-	return true;
-}
-
-void
-run_finish_idle(Run *run)
-{
-	while (take_idle_step((RunState *) run))
-		CHECK_FOR_INTERRUPTS();
 }
 
 /* Runs on a driver thread. */
@@ -454,31 +408,34 @@ duration_ms(cl_event event)
 	return (double) (end - start) / 1e6;
 }
 
-void
-run_drain(RunState *state, bool with_idle_steps)
+/* The queue is in order, so the last command ends last. */
+bool
+run_is_idle(Run *run)
 {
-	Device *device = state->run.device;
+	RunState *state = (RunState *) run;
+
+	if (state->pending_count == 0)
+		return true;
+	run_check(state, clFlush(run->device->queue), "clFlush");
+	return is_complete(state, state->pending[state->pending_count - 1].event);
+}
+
+void
+run_wait(Run *run)
+{
+	RunState *state = (RunState *) run;
 
 	if (state->pending_count == 0)
 		return;
 
-	double poll_until = device->type == DEVICE_GPU ? clock_ms() + GPU_POLL_MS : 0;
-	bool flushed = false;
+	cl_event last = state->pending[state->pending_count - 1].event;
+	double poll_until = run->type == DEVICE_GPU ? clock_ms() + GPU_POLL_MS : 0;
 
-	/* The queue is in order, so the last command ends last. An idle step may change which it is. */
-	while (state->pending_count > 0)
+	run_check(state, clFlush(run->device->queue), "clFlush");
+	while (!is_complete(state, last))
 	{
-		cl_event last = state->pending[state->pending_count - 1].event;
-
-		if (!flushed)
-			run_check(state, clFlush(device->queue), "clFlush");
-		flushed = true;
-		if (is_complete(state, last))
-			break;
 		CHECK_FOR_INTERRUPTS();
-		if (with_idle_steps && take_idle_step(state))
-			flushed = false;
-		else if (clock_ms() > poll_until)
+		if (clock_ms() > poll_until)
 			sleep_until_complete(state, last);
 	}
 	for (int i = 0; i < state->pending_count; i++)
@@ -497,10 +454,4 @@ run_flush(Run *run)
 {
 	if (((RunState *) run)->pending_count > 0)
 		driver_check(run->device, clFlush(run->device->queue), "clFlush");
-}
-
-void
-run_wait(Run *run)
-{
-	run_drain((RunState *) run, true);
 }

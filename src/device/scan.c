@@ -33,11 +33,17 @@ scan(Run *run, DeviceBuffer *values, uint32 n, ScanOperator op)
 }
 
 uint32
-scan_sum(Run *run, DeviceBuffer *values, uint32 n)
+scan_total(DeviceBuffer *values, uint32 n)
 {
 	uint32 total;
 
-	scan(run, values, n, SCAN_SUM);
 	buffer_get(values, (size_t) n * sizeof(uint32), sizeof(total), &total);
 	return total;
+}
+
+uint32
+scan_sum(Run *run, DeviceBuffer *values, uint32 n)
+{
+	scan(run, values, n, SCAN_SUM);
+	return scan_total(values, n);
 }

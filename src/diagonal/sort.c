@@ -10,7 +10,7 @@
 
 #include "base/compat.h"
 #include "base/options.h"
-#include "base/thread.h"
+#include "base/task_pool.h"
 #include "diagonal/solver.h"
 #include "kernels/diagonal/sort_types.h"
 

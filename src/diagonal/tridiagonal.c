@@ -6,7 +6,7 @@
 #include "utils/array.h"
 
 #include "base/compat.h"
-#include "base/thread.h"
+#include "base/task_pool.h"
 #include "diagonal/solver.h"
 #include "kernels/diagonal/tridiagonal_types.h"
 

@@ -8,13 +8,18 @@
 
 #include "row/shape.h"
 
-/* A data error, as Parser.describe gives it. */
-typedef struct Problem
+/*
+ * A parser works in steps, each of which queues kernels and returns without waiting for them. The
+ * next step begins by waiting for their results, so the caller may take it at once, or first do
+ * something else until run_is_idle().
+ */
+typedef enum ParseStep
 {
-	int sqlstate;
-	char *message;
-	char *hint; /* or NULL */
-} Problem;
+	STEP_QUEUED,      /* nothing to report yet */
+	STEP_CELLS,       /* a batch of at least one row is filled in */
+	STEP_NEXT_WINDOW, /* the window is used up, and the next step calls input_next() */
+	STEP_END          /* no rows follow: because of Parser.problem, if that has a message */
+} ParseStep;
 
 typedef struct Parser Parser;
 
@@ -23,13 +28,8 @@ struct Parser
 	/* Begins a source. The reader has called input_start(); the parser calls input_next(). */
 	void (*start)(Parser *parser, Input *input, Source *source);
 
-	/*
-	 * Fills in the next batch, of at least one row, or returns false at the end. Malformed input is
-	 * raised only when every row before it has been returned, after run_finish_idle(). It calls
-	 * input_next() as often as it must, but calls run_finish_idle() before the second time, since
-	 * the window of the batch being stored expires then.
-	 */
-	bool (*next)(Parser *parser, CellBatch *batch);
+	/* Takes one step. It raises no error about the data: those go into `problem`. */
+	ParseStep (*step)(Parser *parser, CellBatch *batch);
 
 	/* Explains a CELL_BAD_VALUE or CELL_BAD_ROW of the latest batch. */
 	Problem (*describe)(Parser *parser, uint32 row, int column, Cell cell);
@@ -39,6 +39,9 @@ struct Parser
 
 	/* Rows have gone out that the rest of the source could still prove wrong, by an error. */
 	bool has_presumed;
+
+	/* What ended the source, with its context. The reader clears it before start(). */
+	Problem problem;
 };
 
 /*

@@ -6,7 +6,7 @@
  */
 #include "postgres.h"
 
-#include "base/thread.h"
+#include "base/task_pool.h"
 #include "io/decompress.h"
 
 /* The most that one call takes in or gives out, which keeps it short enough to be cancelled. */
@@ -79,15 +79,15 @@ decompressor_begin(Decompressor *self, Stored *from, Compression compression)
 	stream_begin(&self->stream, produce);
 	if (compression != COMPRESSION_GZIP && compression != COMPRESSION_ZSTD)
 	{
-		Fault *fault = stream_fail(&self->stream, ERRCODE_FEATURE_NOT_SUPPORTED,
-								   "%s archives cannot be read", compression_name(compression));
+		Problem *fault = stream_fail(&self->stream, ERRCODE_FEATURE_NOT_SUPPORTED,
+									 "%s archives cannot be read", compression_name(compression));
 
 		fault->hint = "Unpack it first, or compress it with gzip or zstd.";
 		fault->of_system = true;
 		return &self->stream;
 	}
 	codec_begin(&self->codec, compression);
-	if (stored_unread(from) >= (int64) MIN_THREADED_READ && core_count() > 1)
+	if (stored_unread(from) >= (int64) MIN_THREADED_READ && task_pool_size() > 1)
 		start_unpacker(self);
 	return &self->stream;
 }

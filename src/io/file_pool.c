@@ -11,10 +11,11 @@
 #include "miscadmin.h"
 #include "storage/ipc.h"
 
+#include "base/task_pool.h"
 #include "base/thread.h"
 #include "io/file_pool.h"
 
-#define MAX_THREADS 12
+#define MAX_READERS 12
 #define MAX_CPU_THREADS 4
 #define MAX_PIECES 64
 #define MIN_PIECE_SIZE ((size_t) 256 * 1024)
@@ -26,7 +27,7 @@
 struct FilePool
 {
 	dlist_node node;
-	pthread_t threads[MAX_THREADS];
+	pthread_t threads[MAX_READERS];
 	int thread_count;
 
 	pthread_mutex_t lock; /* for all that follows */
@@ -113,10 +114,10 @@ cancel_at_exit(int code, Datum argument)
 static int
 threads_for(const Run *run)
 {
-	int cores = core_count();
+	int cores = task_pool_size();
 
 	if (run->type == DEVICE_GPU)
-		return Min(cores - 1, MAX_THREADS);
+		return Min(cores - 1, MAX_READERS);
 	return Min(run->type == DEVICE_CPU ? (cores + 2) / 4 : cores > 1, MAX_CPU_THREADS);
 }
 

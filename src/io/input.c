@@ -51,7 +51,7 @@ struct Input
 	int64 passed;      /* stored bytes in the documents before the open one */
 	uint32 headroom;   /* where the threads are reading to, in the next slot */
 	uint32 filter_at;  /* from input_filter_from(), or 0 */
-	Fault *fault;      /* what follows the current window */
+	Problem *fault;    /* what follows the current window */
 	bool fault_reached;
 };
 
@@ -444,18 +444,20 @@ fault_location(Input *input)
 static void
 reach_fault(Input *input)
 {
-	const Fault *fault = input->fault;
+	Problem *fault = input->fault;
 
-	run_finish_idle(input->run);
 	input->fault_reached = true;
 	if (input->keep_faults && !fault->of_system)
 		return;
+	fault->where = fault_location(input);
+	fault->context = location_text(&fault->where);
+	problem_raise(fault);
+}
 
-	Location where = fault_location(input);
-
-	ereport(ERROR, errcode(fault->sqlstate), errmsg("%s", fault->message),
-			fault->hint != NULL ? errhint("%s", fault->hint) : 0,
-			errcontext("%s", location_text(&where)));
+bool
+input_is_at_fault(const Input *input)
+{
+	return input->filter_at == 0 && input->fault != NULL;
 }
 
 Window *
@@ -463,7 +465,7 @@ input_next(Input *input, const Carry *carry)
 {
 	const Source *source = input->source;
 
-	if (input->filter_at == 0 && input->fault != NULL)
+	if (input_is_at_fault(input))
 	{
 		reach_fault(input);
 		return NULL;

@@ -9,6 +9,7 @@
 #define GPUXML_IO_INPUT_H
 
 #include "base/options.h"
+#include "base/problem.h"
 #include "device/device.h"
 
 typedef struct Source Source;
@@ -82,15 +83,6 @@ typedef struct Window
 	bool last; /* the source ends here */
 } Window;
 
-typedef struct Location
-{
-	const char *file;
-	int64 document;
-	bool one_of_many; /* the source is an array, so messages should name the document */
-	int64 line;
-	int64 byte_offset; /* from 0, in the document as saved if it is UTF-8, after decompression */
-} Location;
-
 typedef struct Input Input;
 
 /* An input lives in run->context, and can read any number of sources, one after another. */
@@ -122,9 +114,12 @@ typedef struct Carry
  *
  * The window before this one stays valid, for locating errors in rows that are still being stored.
  * A fault in the source (a truncated archive, bytes invalid in the encoding, a bad DTD) first ends
- * a window just before it, and is raised by the next call, after run_finish_idle().
+ * a window just before it, and is raised by the next call.
  */
 extern Window *input_next(Input *input, const Carry *carry);
+
+/* Whether the next input_next() would meet such a fault. */
+extern bool input_is_at_fault(const Input *input);
 
 /*
  * XML documents with no DOCTYPE in their first prolog reach the kernels unfiltered, declaration
@@ -157,8 +152,5 @@ extern Location window_locate(Window *window, uint32 offset);
 
 /* The same within a given part, which can name the very end of a document, or an empty one. */
 extern Location window_locate_in(Window *window, const Part *part, uint32 offset);
-
-/* For messages: `file "x", line 3`, `document 2, line 3` or `line 3`. */
-extern char *location_text(const Location *where);
 
 #endif

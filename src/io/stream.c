@@ -73,20 +73,7 @@ stream_preload(Stream *stream, const char *bytes, size_t size)
 	make_room(stream, size + 1);
 }
 
-Fault *
-fault_create(int sqlstate, const char *message)
-{
-	Fault *fault = palloc(sizeof(Fault));
-
-	*fault = (Fault){
-		.sqlstate = sqlstate,
-		.message = message,
-		.of_system = sqlstate == ERRCODE_PROGRAM_LIMIT_EXCEEDED,
-	};
-	return fault;
-}
-
-Fault *
+Problem *
 stream_fail(Stream *stream, int sqlstate, const char *format, ...)
 {
 	int saved_errno = errno;
@@ -105,7 +92,7 @@ stream_fail(Stream *stream, int sqlstate, const char *format, ...)
 		va_end(arguments);
 	}
 	stream->finished = true;
-	stream->fault = fault_create(sqlstate, message.data);
+	stream->fault = problem_create(sqlstate, message.data);
 	MemoryContextSwitchTo(caller);
 	return stream->fault;
 }

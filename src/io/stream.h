@@ -1,22 +1,16 @@
 /*
  * One stage of a document's way from storage to text. Each stage pulls from the one before it.
  *
- * Bad data does not raise an error here: the stream ends just before it and keeps a Fault, so that
- * whatever is wrong earlier in the file is found first.
+ * Bad data does not raise an error here: the stream ends just before it and keeps a Problem, so
+ * that whatever is wrong earlier in the file is found first.
  */
 #ifndef GPUXML_IO_STREAM_H
 #define GPUXML_IO_STREAM_H
 
+#include "base/problem.h"
+
 /* produce() is always given this much room, so it never has to split a character. */
 #define STREAM_MIN_ROOM 256
-
-typedef struct Fault
-{
-	int sqlstate;
-	const char *message;
-	const char *hint; /* or NULL */
-	bool of_system;   /* says nothing about the data, as with a limit or an unreadable file */
-} Fault;
 
 typedef struct Stream Stream;
 
@@ -24,8 +18,8 @@ struct Stream
 {
 	const char *next; /* bytes that were produced and not yet consumed */
 	const char *end;
-	bool finished; /* nothing follows `end` */
-	Fault *fault;  /* why it finished, if not at the proper end */
+	bool finished;  /* nothing follows `end` */
+	Problem *fault; /* why it finished, if not at the proper end */
 
 	/* Returns some bytes, or sets `finished`, or both. */
 	size_t (*produce)(Stream *stream, char *into, size_t room);
@@ -76,11 +70,8 @@ extern size_t stream_read(Stream *stream, char *into, size_t size);
 /* Makes a copy of `bytes` all that is pending. */
 extern void stream_preload(Stream *stream, const char *bytes, size_t size);
 
-/* A fault in the data, in the current memory context. */
-extern Fault *fault_create(int sqlstate, const char *message);
-
 /* Finishes the stream with a fault in the data. */
-extern Fault *stream_fail(Stream *stream, int sqlstate, const char *format, ...)
+extern Problem *stream_fail(Stream *stream, int sqlstate, const char *format, ...)
 	pg_attribute_printf(3, 4);
 
 /* Finishes the stream as `from` did. */

@@ -181,14 +181,3 @@ window_locate(Window *window, uint32 offset)
 {
 	return window_locate_in(window, window_part(window, offset), offset);
 }
-
-char *
-location_text(const Location *where)
-{
-	if (where->file != NULL)
-		return psprintf("file \"%s\", line %lld", where->file, (long long) where->line);
-	if (where->one_of_many)
-		return psprintf("document %lld, line %lld", (long long) where->document,
-						(long long) where->line);
-	return psprintf("line %lld", (long long) where->line);
-}

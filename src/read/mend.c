@@ -8,14 +8,16 @@
 #include "base/compat.h"
 #include "read/reader_state.h"
 
-/* What is wrong with one value, or with the row if `column` is -1. */
-typedef struct Fault
+/* A bad value, or a bad row if `column` is -1. */
+typedef struct BadCell
 {
 	int column;
 	Cell cell;
-	ErrorData *error; /* NULL until the parser is asked, for its own bad cells */
-	uint32 offset;    /* in the window */
-} Fault;
+	Problem
+		problem; /* for the parser's own bad cells, it has no message until the parser is asked */
+} BadCell;
+
+#define UNEXPLAINED problem_make(0, NULL, NULL)
 
 typedef struct Mender
 {
@@ -25,7 +27,7 @@ typedef struct Mender
 	Guard guard;
 	Datum *values;
 	bool *nulls;
-	Fault *faults;
+	BadCell *faults;
 	size_t bytes_formed;
 
 	uint32 row; /* of the CellBatch */
@@ -108,70 +110,55 @@ fetch_cells(Mender *m)
 	}
 }
 
-static ErrorData *
-make_error(int sqlstate, char *message, char *hint)
-{
-	ErrorData *error = palloc0(sizeof(ErrorData));
-
-	error->sqlerrcode = sqlstate;
-	error->message = message;
-	error->hint = hint;
-	error->filename = __FILE__;
-	error->lineno = __LINE__;
-	error->funcname = __func__;
-	return error;
-}
-
 static void
-add_fault(Mender *m, int column, Cell cell, ErrorData *error)
+add_fault(Mender *m, int column, Cell cell, Problem problem)
 {
-	m->faults[m->fault_count++] = (Fault){column, cell, error, NONE};
+	m->faults[m->fault_count++] = (BadCell){column, cell, problem};
 }
 
 static bool
-is_of_row(const Fault *fault)
+is_of_row(const BadCell *fault)
 {
 	return fault->column < 0 || fault->cell.size == CELL_BAD_ROW;
 }
 
 static void
-explain(Mender *m, Fault *fault)
+explain(Mender *m, BadCell *fault)
 {
 	Parser *parser = m->reader->engine->parser;
+	uint32 offset = fault->problem.offset;
 
-	if (fault->error != NULL)
+	if (fault->problem.message != NULL)
 		return;
-
-	Problem problem = parser->describe(parser, m->row, fault->column, fault->cell);
-
-	fault->error = make_error(problem.sqlstate, problem.message, problem.hint);
+	fault->problem = parser->describe(parser, m->row, fault->column, fault->cell);
+	fault->problem.offset = offset;
 }
 
 /* Values from outside the row are placed at its start, which is in the window at any batch size. */
 static void
-locate(Mender *m, Fault *fault)
+locate(Mender *m, BadCell *fault)
 {
 	Parser *parser = m->reader->engine->parser;
 	RowSpan span = row_span(m);
 
-	if (fault->offset != NONE)
+	if (fault->problem.offset != NONE)
 		return;
 	if (parser->origin != NULL && fault->column >= 0)
-		fault->offset = parser->origin(parser, m->row, fault->column);
-	if (fault->offset == NONE && fault->cell.size < CELL_IN_SCRATCH)
-		fault->offset = fault->cell.offset;
-	if (fault->offset < span.begin || fault->offset > span.end)
-		fault->offset = span.begin;
+		fault->problem.offset = parser->origin(parser, m->row, fault->column);
+	if (fault->problem.offset == NONE && fault->cell.size < CELL_IN_SCRATCH)
+		fault->problem.offset = fault->cell.offset;
+	if (fault->problem.offset < span.begin || fault->problem.offset > span.end)
+		fault->problem.offset = span.begin;
 }
 
 static int
 compare_faults(const void *a, const void *b)
 {
-	const Fault *first = a;
-	const Fault *second = b;
+	const BadCell *first = a;
+	const BadCell *second = b;
 
-	if (first->offset != second->offset)
-		return first->offset < second->offset ? -1 : 1;
+	if (first->problem.offset != second->problem.offset)
+		return first->problem.offset < second->problem.offset ? -1 : 1;
 	return first->column - second->column;
 }
 
@@ -182,19 +169,13 @@ sort_faults(Mender *m)
 		return;
 	for (int i = 0; i < m->fault_count; i++)
 		locate(m, &m->faults[i]);
-	qsort(m->faults, m->fault_count, sizeof(Fault), compare_faults);
+	qsort(m->faults, m->fault_count, sizeof(BadCell), compare_faults);
 }
 
-static void
-add_context(void *text)
-{
-	errcontext("%s", (char *) text);
-}
-
-static void raise_fault(Mender *m, Fault *fault) __attribute__((noreturn));
+static void raise_fault(Mender *m, BadCell *fault) __attribute__((noreturn));
 
 static void
-raise_fault(Mender *m, Fault *fault)
+raise_fault(Mender *m, BadCell *fault)
 {
 	Reader *reader = m->reader;
 
@@ -202,30 +183,25 @@ raise_fault(Mender *m, Fault *fault)
 	explain(m, fault);
 	locate(m, fault);
 
-	char *place =
-		psprintf("%s %s", reader->format->name,
-				 row_text(reader->cells.window, fault->offset, m->state->rows_seen + m->row + 1));
+	char *place = psprintf(
+		"%s %s", reader->format->name,
+		row_text(reader->cells.window, fault->problem.offset, m->state->rows_seen + m->row + 1));
 
 	if (!is_of_row(fault))
 		place = psprintf("%s, column %s", place, m->shape->columns[fault->column].name);
 	if (CELL_HAS_TEXT(fault->cell.size))
 		place = psprintf("%s: \"%s\"", place,
 						 clip_value(cell_text(m, fault->cell), CELL_LENGTH(fault->cell.size)));
-	if (CELL_HAS_TEXT(fault->cell.size) && fault->error->hint == NULL &&
+	if (CELL_HAS_TEXT(fault->cell.size) && fault->problem.hint == NULL &&
 		reader->format->hint_at_value != NULL && !m->shape->columns[fault->column].is_string)
-		fault->error->hint = reader->format->hint_at_value(
+		fault->problem.hint = reader->format->hint_at_value(
 			reader->format, cell_text(m, fault->cell), CELL_LENGTH(fault->cell.size),
 			m->state->rows_seen + m->row == 0);
 	if (source_looks_like_path(reader->source))
-		fault->error->hint =
+		fault->problem.hint =
 			"The source is read as the data itself. To read a file, use gpu_file().";
-
-	ErrorContextCallback callback = {error_context_stack, add_context, place};
-
-	error_context_stack = &callback;
-	fault->error->elevel = ERROR;
-	ThrowErrorData(fault->error);
-	pg_unreachable();
+	fault->problem.context = place;
+	problem_raise(&fault->problem);
 }
 
 static bool
@@ -237,36 +213,34 @@ is_blank(const char *text, uint32 length)
 	return true;
 }
 
-/* Returns the error if the value is bad. */
-static ErrorData *
-read_value(Mender *m, int column, Cell cell, const char *text)
+/* Returns false if the value is bad. */
+static bool
+read_value(Mender *m, int column, Cell cell, const char *text, Problem *problem)
 {
 	Converter *converter = &m->state->converters[column];
 	int attribute = m->shape->columns[column].attnum - 1;
-	Failure failure;
 
 	if (text == NULL && !converter->checks_null)
-		return NULL;
+		return true;
 	m->reader->engine->run->stats.host_converted += text != NULL;
 	if (!converter_read(converter, &m->guard, text, CELL_LENGTH(cell.size), &m->values[attribute],
-						&failure))
+						problem))
 	{
-		if (!failure.is_bad_data)
-			raise_fault(m, &(Fault){column, cell, failure.error, NONE});
-		return failure.error;
+		if (problem->of_system)
+			raise_fault(m, &(BadCell){column, cell, *problem});
+		return false;
 	}
 	m->nulls[attribute] = text == NULL;
 	m->is_changed |= text != NULL;
-	return NULL;
+	return true;
 }
 
 static void
 refuse_size(Mender *m)
 {
-	ErrorData *error = make_error(ERRCODE_PROGRAM_LIMIT_EXCEEDED, "row is larger than 1 GB", NULL);
-
 	m->fault_count = 0;
-	add_fault(m, -1, (Cell){0, CELL_NULL}, error);
+	add_fault(m, -1, (Cell){0, CELL_NULL},
+			  problem_make(ERRCODE_PROGRAM_LIMIT_EXCEEDED, "row is larger than 1 GB", NULL));
 }
 
 /* Fills in what the kernels left NULL, and lists the faults. One of the whole row stands alone. */
@@ -280,7 +254,7 @@ read_values(Mender *m)
 	{
 		if (cells[i].size == CELL_BAD_ROW)
 		{
-			add_fault(m, i, cells[i], NULL);
+			add_fault(m, i, cells[i], UNEXPLAINED);
 			return;
 		}
 		text_size += CELL_HAS_TEXT(cells[i].size) ? CELL_LENGTH(cells[i].size) : 0;
@@ -299,13 +273,15 @@ read_values(Mender *m)
 			continue;
 
 		const char *text = CELL_HAS_TEXT(cell.size) ? cell_text(m, cell) : NULL;
-		ErrorData *error = NULL;
+		Problem problem;
 
 		if (text != NULL && !column->is_string && !m->reader->format->style.keep_blanks &&
 			is_blank(text, CELL_LENGTH(cell.size)))
 			text = NULL;
-		if (cell.size == CELL_BAD_VALUE || (error = read_value(m, i, cell, text)) != NULL)
-			add_fault(m, i, cell, error);
+		if (cell.size == CELL_BAD_VALUE)
+			add_fault(m, i, cell, UNEXPLAINED);
+		else if (!read_value(m, i, cell, text, &problem))
+			add_fault(m, i, cell, problem);
 	}
 	if (m->is_changed && heap_compute_data_size(m->shape->desc, m->values, m->nulls) >
 							 MaxAllocSize - HEAPTUPLESIZE - UINT8_MAX)
@@ -313,11 +289,11 @@ read_values(Mender *m)
 }
 
 /* The fault that on_error does not let pass, or NULL. */
-static Fault *
+static BadCell *
 find_fatal(Mender *m)
 {
 	const ReadOptions *options = &m->reader->options;
-	Fault *first = &m->faults[0];
+	BadCell *first = &m->faults[0];
 
 	if (options->on_error == ON_ERROR_STOP || first->column < 0)
 		return first;
@@ -326,18 +302,16 @@ find_fatal(Mender *m)
 		if (is_of_row(first))
 		{
 			explain(m, first);
-			if (first->error->hint == NULL)
-				first->error->hint = "No NULL mends this row. Set on_error to \"skip\" to drop it.";
+			if (first->problem.hint == NULL)
+				first->problem.hint =
+					"No NULL mends this row. Set on_error to \"skip\" to drop it.";
 			return first;
 		}
-		for (Fault *fault = first; fault < first + m->fault_count; fault++)
+		for (BadCell *fault = first; fault < first + m->fault_count; fault++)
 		{
-			ErrorData *refusal = read_value(m, fault->column, fault->cell, NULL);
-
-			if (refusal != NULL)
+			if (!read_value(m, fault->column, fault->cell, NULL, &fault->problem))
 			{
-				refusal->detail = "The value is bad, and on_error would set it to NULL.";
-				fault->error = refusal;
+				fault->problem.detail = "The value is bad, and on_error would set it to NULL.";
 				return fault;
 			}
 		}
@@ -346,8 +320,8 @@ find_fatal(Mender *m)
 	{
 		guard_close(&m->guard);
 		explain(m, first);
-		first->error->detail = psprintf("The last one: %s.", first->error->message);
-		first->error->message =
+		first->problem.detail = psprintf("The last one: %s.", first->problem.message);
+		first->problem.message =
 			psprintf("more bad rows than reject_limit (%lld)", (long long) options->reject_limit);
 		return first;
 	}
@@ -355,7 +329,7 @@ find_fatal(Mender *m)
 }
 
 static void
-report_reject(Mender *m, Fault *fault)
+report_reject(Mender *m, BadCell *fault)
 {
 	const CellBatch *cells = &m->reader->cells;
 	RowSpan span = row_span(m);
@@ -366,7 +340,7 @@ report_reject(Mender *m, Fault *fault)
 		.shape = cells->shape,
 		.where = window_locate(cells->window, span.begin),
 		.column = is_of_row(fault) ? NULL : m->shape->columns[fault->column].name,
-		.message = fault->error->message,
+		.message = fault->problem.message,
 		.raw = cells->window->text + span.begin,
 		.raw_size = span.end - span.begin,
 	};
@@ -383,7 +357,7 @@ judge_faults(Mender *m, bool may_raise)
 	guard_close(&m->guard);
 	sort_faults(m);
 
-	Fault *fatal = find_fatal(m);
+	BadCell *fatal = find_fatal(m);
 
 	guard_close(&m->guard);
 	if (fatal != NULL && may_raise)
@@ -451,7 +425,7 @@ mender_init(Mender *m, Reader *reader, Output *output)
 	MemoryContextReset(output->context);
 	m->values = palloc(shape->desc->natts * sizeof(Datum));
 	m->nulls = palloc(shape->desc->natts * sizeof(bool));
-	m->faults = palloc((shape->column_count + 1) * sizeof(Fault));
+	m->faults = palloc((shape->column_count + 1) * sizeof(BadCell));
 }
 
 void
@@ -464,8 +438,6 @@ mend_rows(Reader *reader, Output *output, uint32 wanted)
 	uint32 first = reader->next_row;
 	Mender m;
 
-	/* Rows that are still being stored come earlier in the file, and so do their errors. */
-	run_finish_idle(reader->engine->run);
 	mender_init(&m, reader, output);
 	if (!reader->has_cells_on_host)
 		fetch_cells(&m);

@@ -4,6 +4,10 @@
  *   Parser ──► CellBatch ──► Former ──► Slice ──► mend_rows(), if need be ──► TupleBatch
  *
  * A CellBatch gives one or more slices, and a slice one or more TupleBatches.
+ *
+ * Up to the slice, the work is a series of steps that each queue kernels and return. reader_next()
+ * takes them one after another; reader_read_ahead() takes only those that the device is ready for,
+ * which is how the next slice is made while the caller stores the last.
  */
 #include "postgres.h"
 
@@ -91,7 +95,9 @@ reader_start(Reader *reader, Source *source)
 		reader->states[i].rows_seen = reader->states[i].rows_given = 0;
 	reader->source = source;
 	reader->source_rejects = 0;
-	reader->at_end = reader->options.limit == 0;
+	reader->stage = reader->options.limit == 0 ? READ_AT_END : READ_PARSING;
+	reader->wants_window = false;
+	reader->engine->parser->problem.message = NULL;
 	reader->cells = (CellBatch){0};
 	reader->slice = (Slice){0};
 	reader->next_row = 0;
@@ -117,51 +123,104 @@ wants_any_rows(const Reader *reader)
 	return false;
 }
 
+static void
+raise_parser_problem(const Reader *reader)
+{
+	if (reader->engine->parser->problem.message != NULL)
+		problem_raise(&reader->engine->parser->problem);
+}
+
 void
 reader_confirm(Reader *reader)
 {
 	Parser *parser = reader->engine->parser;
 	CellBatch ignored;
 
-	if (reader->at_end || !parser->has_presumed)
+	if (!parser->has_presumed)
 		return;
-	reader->at_end = true;
-	run_finish_idle(reader->engine->run);
-	while (parser->next(parser, &ignored))
-		CHECK_FOR_INTERRUPTS();
+	if (reader->stage != READ_AT_END)
+	{
+		reader->stage = READ_AT_END;
+		while (parser->step(parser, &ignored) != STEP_END)
+			CHECK_FOR_INTERRUPTS();
+	}
+	raise_parser_problem(reader);
 }
 
-/* Makes `next_row` a wanted row of the current slice, or returns false at the end. */
-static bool
-find_rows(Reader *reader)
+/* Leaves the current CellBatch, and the rows of it that `limit` does not allow. */
+static ReadStage
+leave_cells(Reader *reader)
+{
+	reader->states[reader->cells.shape].rows_seen += reader->cells.rows;
+	reader->cells.rows = 0;
+	return wants_any_rows(reader) ? READ_PARSING : READ_AT_LIMIT;
+}
+
+static ReadStage
+parse(Reader *reader)
 {
 	Engine *engine = reader->engine;
 	CellBatch *cells = &reader->cells;
 
-	while (reader->next_row == cells->rows || rows_wanted(reader, cells->shape) == 0)
-	{
-		CHECK_FOR_INTERRUPTS();
-		reader->states[cells->shape].rows_seen += cells->rows;
-		if (!wants_any_rows(reader))
-		{
-			reader_confirm(reader);
-			return false;
-		}
-		if (!engine->parser->next(engine->parser, cells))
-			return false;
-		former_start(engine->former, engine->layouts[cells->shape], cells);
-		reader->slice = (Slice){0};
-		reader->next_row = 0;
-	}
-	if (reader->next_row == reader->slice.first + reader->slice.rows)
-	{
-		uint32 wanted = rows_wanted(reader, cells->shape);
+	reader->windows_opened += reader->wants_window;
 
-		reader->slice =
-			former_slice(engine->former, reader->next_row, Max(wanted, MIN_LIMITED_SLICE));
-		reader->has_cells_on_host = false;
+	ParseStep step = engine->parser->step(engine->parser, cells);
+
+	reader->wants_window = step == STEP_NEXT_WINDOW;
+	if (step != STEP_CELLS)
+		return step == STEP_END ? READ_AT_END : READ_PARSING;
+	if (rows_wanted(reader, cells->shape) == 0)
+		return leave_cells(reader);
+	former_start(engine->former, engine->layouts[cells->shape], cells);
+	reader->next_row = 0;
+	return READ_MEASURING;
+}
+
+/* Takes the next step towards a slice. */
+static void
+advance(Reader *reader)
+{
+	Former *former = reader->engine->former;
+
+	CHECK_FOR_INTERRUPTS();
+	switch (reader->stage)
+	{
+		case READ_PARSING:
+			reader->stage = parse(reader);
+			break;
+		case READ_MEASURING:
+			former_queue_slice(former, reader->next_row,
+							   Max(rows_wanted(reader, reader->cells.shape), MIN_LIMITED_SLICE));
+			reader->stage = READ_FORMING;
+			break;
+		case READ_FORMING:
+			reader->slice = former_take_slice(former);
+			reader->has_cells_on_host = false;
+			reader->stage = READ_HAS_SLICE;
+			break;
+		default:
+			Assert(false);
 	}
-	return true;
+}
+
+/*
+ * The caller's batch locates its rows in its window, and the input keeps just one window before the
+ * current one. A fault in the source has to wait too, since the caller may yet find an earlier one.
+ */
+static bool
+may_read_ahead(const Reader *reader)
+{
+	if (reader->stage >= READ_HAS_SLICE)
+		return false;
+	return !reader->wants_window ||
+		   (reader->windows_opened == 0 && !input_is_at_fault(reader->engine->input));
+}
+
+void
+reader_read_ahead(Reader *reader)
+{
+	while (may_read_ahead(reader) && run_is_idle(reader->engine->run))
+		advance(reader);
 }
 
 static void
@@ -186,7 +245,6 @@ take_formed(TupleBatch *batch, char *base, const FormedRow *formed, uint32 rows)
 {
 	HeapTupleHeader *tuples = batch->tuples;
 	uint32 *lengths = batch->lengths;
-	uint32 max_length = 0;
 
 	for (uint32 i = 0; i < rows; i++)
 	{
@@ -194,10 +252,8 @@ take_formed(TupleBatch *batch, char *base, const FormedRow *formed, uint32 rows)
 
 		tuples[i] = (HeapTupleHeader) (base + row.offset);
 		lengths[i] = row.length;
-		max_length = Max(max_length, row.length);
 	}
 	batch->rows = rows;
-	batch->max_length = max_length;
 }
 
 /* Moves on in the current slice. The output stays empty if all the rows are skipped. */
@@ -217,7 +273,6 @@ take_rows(Reader *reader, Output *output)
 	output->has_picks = false;
 	batch->shape = shape;
 	batch->verifier = reader->states[shape].verifier;
-	batch->max_length = 0;
 	batch->missing = slice->missing;
 	if (batch->missing != NULL)
 		batch->missing += (size_t) taken * reader->shapes[shape].column_count;
@@ -230,25 +285,33 @@ take_rows(Reader *reader, Output *output)
 	}
 	reader->states[shape].rows_given += batch->rows;
 	reader->engine->run->stats.rows += batch->rows;
+	if (reader->next_row == reader->cells.rows || rows_wanted(reader, shape) == 0)
+		reader->stage = leave_cells(reader);
+	else if (reader->next_row == slice->first + slice->rows)
+		reader->stage = READ_MEASURING;
 }
 
 TupleBatch *
 reader_next(Reader *reader)
 {
-	Output *output = &reader->outputs[reader->turn ^= 1];
+	Output *output = &reader->output;
 
 	output->batch.rows = 0;
-	while (!reader->at_end && output->batch.rows == 0)
+	while (output->batch.rows == 0)
 	{
-		CHECK_FOR_INTERRUPTS();
-		reader->at_end = !find_rows(reader);
-		if (!reader->at_end)
-			take_rows(reader, output);
+		while (reader->stage < READ_HAS_SLICE)
+			advance(reader);
+		if (reader->stage == READ_AT_LIMIT)
+			reader_confirm(reader);
+		if (reader->stage != READ_HAS_SLICE)
+		{
+			raise_parser_problem(reader);
+			return NULL;
+		}
+		take_rows(reader, output);
 	}
-	run_finish_idle(reader->engine->run);
-	if (output->batch.rows == 0)
-		return NULL;
 	former_keep(reader->engine->former);
+	reader->windows_opened = 0;
 	return &output->batch;
 }
 
@@ -258,7 +321,7 @@ reader_stop(Reader *reader)
 	if (reader->source == NULL)
 		return;
 	reader->source = NULL;
-	reader->at_end = true;
+	reader->stage = READ_AT_END;
 	input_stop(reader->engine->input);
 	run_publish(reader->engine->run);
 }
@@ -319,9 +382,9 @@ row_text(Window *window, uint32 offset, int64 row_number)
 }
 
 char *
-reader_row_text(Reader *reader, const TupleBatch *batch, uint32 row)
+reader_row_text(Reader *reader, uint32 row)
 {
-	const Output *output = &reader->outputs[batch == &reader->outputs[1].batch];
+	const Output *output = &reader->output;
 	uint32 pick = output->has_picks ? output->picks[row] : row;
 
 	return row_text(output->window, output->formed[pick].begin, output->first_row_number + pick);

@@ -46,8 +46,7 @@ extern void read_options_read(ReadOptions *into, Options *options);
  * source gave. Attributes that it did not give are NULL. The caller may write to them, and has to
  * pass them through tuples_verify() before they reach a table.
  *
- * A batch stays valid until the second reader_next() after it, so it can be stored from
- * run_set_idle() while the next one is made; reader_next() finishes such steps before it returns.
+ * A batch stays valid until the next reader_next().
  */
 typedef struct TupleBatch
 {
@@ -55,7 +54,6 @@ typedef struct TupleBatch
 	uint32 rows;
 	HeapTupleHeader *tuples;
 	uint32 *lengths;
-	uint32 max_length;
 	const Verifier *verifier;
 	bool *missing; /* [rows][column_count]: CELL_MISSING where has_default; NULL if there is none */
 } TupleBatch;
@@ -72,6 +70,13 @@ extern void reader_start(Reader *reader, Source *source);
 /* The next batch, of at least one row, or NULL at the end or at `limit`. */
 extern TupleBatch *reader_next(Reader *reader);
 
+/*
+ * Keeps the device busy with the next batch, and never waits for it. Call it often while working
+ * through a batch. It stops short of any error in the data, and of anything that calls users' code,
+ * so those keep their order.
+ */
+extern void reader_read_ahead(Reader *reader);
+
 /* Call before stopping early. It reads on if the rows so far are right only if no error follows. */
 extern void reader_confirm(Reader *reader);
 
@@ -85,7 +90,7 @@ extern Run *reader_run(Reader *reader);
 extern int64 reader_progress(const Reader *reader); /* see input_progress() */
 extern int64 reader_rejected(const Reader *reader, int shape);
 
-/* For error context: `file "x", line 3, row 2` for a row of a valid batch. */
-extern char *reader_row_text(Reader *reader, const TupleBatch *batch, uint32 row);
+/* For error context: `file "x", line 3, row 2` for a row of the latest batch. */
+extern char *reader_row_text(Reader *reader, uint32 row);
 
 #endif

@@ -38,6 +38,17 @@ typedef struct Output
 	bool has_picks;         /* otherwise they are 0, 1, 2... */
 } Output;
 
+/* What the device was last given to do. */
+typedef enum ReadStage
+{
+	READ_PARSING,
+	READ_MEASURING,
+	READ_FORMING,
+	READ_HAS_SLICE, /* nothing: rows of the slice wait to be taken */
+	READ_AT_LIMIT,  /* nothing: `limit` allows no more rows */
+	READ_AT_END     /* nothing: the parser has ended, perhaps with a problem */
+} ReadStage;
+
 struct Reader
 {
 	MemoryContext context;
@@ -51,7 +62,9 @@ struct Reader
 	Engine engines[2]; /* the host and one other, so that sources of mixed sizes keep both */
 	Engine *engine;
 	Source *source; /* NULL while stopped */
-	bool at_end;
+	ReadStage stage;
+	bool wants_window;  /* the parser's next step opens one */
+	int windows_opened; /* since the latest batch went out */
 	int64 source_rejects;
 	int64 values_nulled; /* in all sources */
 
@@ -60,8 +73,7 @@ struct Reader
 	uint32 next_row;        /* of `cells` */
 	bool has_cells_on_host; /* for the current slice */
 
-	Output outputs[2];
-	int turn;
+	Output output;
 };
 
 static inline void
@@ -71,7 +83,6 @@ output_add(Output *output, HeapTupleHeader tuple, uint32 length)
 
 	batch->tuples[batch->rows] = tuple;
 	batch->lengths[batch->rows++] = length;
-	batch->max_length = Max(batch->max_length, length);
 }
 
 /*

@@ -11,7 +11,6 @@
 
 #include "access/transam.h"
 #include "access/xact.h"
-#include "catalog/namespace.h"
 #include "catalog/pg_type.h"
 #include "common/string.h"
 #include "mb/pg_wchar.h"
@@ -21,8 +20,8 @@
 #include "base/compat.h"
 #include "row/convert.h"
 
-/* As much of a value as COPY shows. */
-#define CLIPPED_LENGTH 100
+/* A hint looks no further into a value than the message shows. */
+#define HINTED_LENGTH 100
 
 static bool
 is_built_in(Oid type)
@@ -204,7 +203,7 @@ hint_at_number_style(const Converter *converter, ErrorData *error, const char *t
 		error->sqlerrcode != ERRCODE_INVALID_TEXT_REPRESENTATION)
 		return;
 
-	char *start = pnstrdup(text, Min(length, CLIPPED_LENGTH));
+	char *start = pnstrdup(text, Min(length, HINTED_LENGTH));
 	bool has_separator = strpbrk(start, ",.' ") != NULL || !pg_is_ascii(start);
 
 	if (!has_separator || strpbrk(start, "0123456789") == NULL)
@@ -218,7 +217,7 @@ hint_at_number_style(const Converter *converter, ErrorData *error, const char *t
 
 bool
 converter_read(Converter *converter, Guard *guard, const char *text, uint32 length, Datum *value,
-			   Failure *failure)
+			   Problem *problem)
 {
 	MemoryContext context = CurrentMemoryContext;
 	ErrorContextCallback *callbacks = error_context_stack;
@@ -256,29 +255,7 @@ converter_read(Converter *converter, Guard *guard, const char *text, uint32 leng
 	if (error == NULL)
 		return true;
 	hint_at_number_style(converter, error, text, length);
-	*failure = (Failure){error, recovered && is_data_error(error)};
+	*problem = problem_from_error(error);
+	problem->of_system = !recovered || !is_data_error(error);
 	return false;
-}
-
-char *
-clip_value(const char *text, uint32 length)
-{
-	int encoding = GetDatabaseEncoding();
-	int shown = pg_encoding_mbcliplen(PG_UTF8, text, (int) length, CLIPPED_LENGTH);
-	char *clipped = pnstrdup(text, shown);
-
-	if (encoding != PG_UTF8 && encoding != PG_SQL_ASCII && !pg_is_ascii(clipped))
-	{
-		/* This stops at a character that the database's encoding lacks. */
-		Oid conversion = FindDefaultConversionProc(PG_UTF8, encoding);
-		int room = CLIPPED_LENGTH * MAX_CONVERSION_GROWTH + 1;
-		unsigned char *source = (unsigned char *) clipped;
-
-		clipped = palloc0(room);
-		shown = !OidIsValid(conversion)
-					? 0
-					: pg_do_encoding_conversion_buf(conversion, PG_UTF8, encoding, source, shown,
-													(unsigned char *) clipped, room, true);
-	}
-	return (uint32) shown < length ? psprintf("%s...", clipped) : clipped;
 }

@@ -35,18 +35,11 @@ extern void guard_close(Guard *guard);
 extern void converter_init(Converter *converter, const Shape *shape, int column,
 						   const ValueStyle *style);
 
-/* Why a value could not be read. */
-typedef struct Failure
-{
-	ErrorData *error;
-	bool is_bad_data; /* otherwise the caller has to raise it at once */
-} Failure;
-
-/* Reads UTF-8 text, or a NULL if `text` is NULL. Results are in the current memory context. */
+/*
+ * Reads UTF-8 text, or a NULL if `text` is NULL. Results are in the current memory context. If the
+ * problem is `of_system`, the caller has to raise it at once.
+ */
 extern bool converter_read(Converter *converter, Guard *guard, const char *text, uint32 length,
-						   Datum *value, Failure *failure);
-
-/* The start of UTF-8 text, in the database encoding, for a message. */
-extern char *clip_value(const char *text, uint32 length);
+						   Datum *value, Problem *problem);
 
 #endif

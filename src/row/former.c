@@ -51,7 +51,9 @@ struct Former
 	Layout *layout;
 	const CellBatch *cells;
 	size_t budget;
-	uint32 measured_from; /* NONE before the batch is measured */
+	Slice queued;
+	size_t queued_size;
+	uint32 measured_from;
 	uint32 total_words;
 	bool has_long;
 	bool has_large;
@@ -87,26 +89,8 @@ former_keep(Former *former)
 	former->kept = former->latest;
 }
 
-void
-former_start(Former *former, Layout *layout, const CellBatch *cells)
-{
-	Run *run = former->run;
-	RowFormat *format = &layout->format;
-	size_t most = Min(Min(run_buffer_limit(run) / 2, run_memory_limit(run) / 16), MaxAllocSize / 2);
-	size_t wanted = Max(2 * (size_t) run_batch_size(run), MIN_BUDGET);
-
-	former->layout = layout;
-	former->cells = cells;
-	former->budget = Min(wanted, most);
-	former->measured_from = NONE;
-	format->row_limit = most;
-	format->long_value = run->gpu_shape ? GPU_LONG_VALUE : CPU_PIECE_SIZE;
-	format->piece_size = run->gpu_shape ? GPU_PIECE_SIZE : CPU_PIECE_SIZE;
-	layout_follow_zone(layout);
-}
-
 static void
-measure(Former *former, uint32 first)
+queue_measuring(Former *former, uint32 first)
 {
 	const CellBatch *cells = former->cells;
 	uint32 rows = cells->rows - first;
@@ -119,11 +103,35 @@ measure(Former *former, uint32 first)
 						 Min(buffer_capacity(cells->window->buffer), NONE),
 						 Min(scratch_size, NONE));
 	buffer_download(former->tally, 0, TALLY_WORDS * sizeof(uint32));
-	former->total_words = scan_sum(former->run, former->slots, rows);
-	former->has_long = ((uint32 *) buffer_host(former->tally))[TALLY_HAS_LONG];
-	former->has_large = ((uint32 *) buffer_host(former->tally))[TALLY_HAS_LARGE];
+	scan(former->run, former->slots, rows, SCAN_SUM);
 	former->measured_from = first;
 	former->has_slots_on_host = false;
+}
+
+static void
+read_measures(Former *former)
+{
+	former->total_words = scan_total(former->slots, former->cells->rows - former->measured_from);
+	former->has_long = ((uint32 *) buffer_host(former->tally))[TALLY_HAS_LONG];
+	former->has_large = ((uint32 *) buffer_host(former->tally))[TALLY_HAS_LARGE];
+}
+
+void
+former_start(Former *former, Layout *layout, const CellBatch *cells)
+{
+	Run *run = former->run;
+	RowFormat *format = &layout->format;
+	size_t most = Min(Min(run_buffer_limit(run) / 2, run_memory_limit(run) / 16), MaxAllocSize / 2);
+	size_t wanted = Max(2 * (size_t) run_batch_size(run), MIN_BUDGET);
+
+	former->layout = layout;
+	former->cells = cells;
+	former->budget = Min(wanted, most);
+	format->row_limit = most;
+	format->long_value = run->gpu_shape ? GPU_LONG_VALUE : CPU_PIECE_SIZE;
+	format->piece_size = run->gpu_shape ? GPU_PIECE_SIZE : CPU_PIECE_SIZE;
+	layout_follow_zone(layout);
+	queue_measuring(former, 0);
 }
 
 /* The scanned sizes, from the one of row `first` on. */
@@ -149,8 +157,10 @@ cut(Former *former, Slice *slice, uint32 max_rows)
 	uint32 left = former->cells->rows - slice->first;
 
 	/* Sums saturate, so rows beyond that point are measured again. */
-	if (former->measured_from == NONE || slots_from(former, slice->first)[1] == NONE)
-		measure(former, slice->first);
+	if (slice->first > 0 && slots_from(former, slice->first)[1] == NONE)
+		queue_measuring(former, slice->first);
+	if (slice->first == former->measured_from)
+		read_measures(former);
 	slice->rows = left;
 	if (former->measured_from == slice->first && former->total_words <= budget && left <= max_rows)
 		return (size_t) former->total_words * WORD_SIZE;
@@ -257,8 +267,8 @@ check_rows(Slice *slice, size_t size)
 	slice->flags = flags;
 }
 
-Slice
-former_slice(Former *former, uint32 first, uint32 max_rows)
+void
+former_queue_slice(Former *former, uint32 first, uint32 max_rows)
 {
 	Slice slice = {.first = first};
 	size_t size = cut(former, &slice, max_rows);
@@ -268,10 +278,20 @@ former_slice(Former *former, uint32 first, uint32 max_rows)
 	write_tuples(former, &slice, set, size);
 	buffer_download(set->formed, 0, slice.rows * sizeof(FormedRow));
 	buffer_download(set->tuples, 0, size);
+	former->queued = slice;
+	former->queued_size = size;
+}
+
+Slice
+former_take_slice(Former *former)
+{
+	SliceBuffers *set = &former->sets[former->latest];
+	Slice slice = former->queued;
+
 	run_wait(former->run);
 	slice.formed = buffer_host(set->formed);
 	slice.tuples = buffer_host(set->tuples);
-	check_rows(&slice, size);
+	check_rows(&slice, former->queued_size);
 	if (slice.flags & ROW_HAS_MISSING)
 	{
 		buffer_download(set->missing, 0, (size_t) slice.rows * former->layout->format.columns);

@@ -22,11 +22,15 @@ extern Former *former_create(Run *run);
 /* The bytes of tuples that a slice holds, unless it is of one row. */
 extern size_t former_budget(const Former *former);
 
-/* Begins a batch, which has to stay valid while its slices are made. */
+/* Queues the measuring of a batch, which has to stay valid while its slices are made. */
 extern void former_start(Former *former, Layout *layout, const CellBatch *cells);
 
-/* Forms from one to `max_rows` rows, from `first` on. Rows are asked for in order. */
-extern Slice former_slice(Former *former, uint32 first, uint32 max_rows);
+/* Queues the forming of from one to `max_rows` rows, from `first` on. Rows are asked for in order.
+ */
+extern void former_queue_slice(Former *former, uint32 first, uint32 max_rows);
+
+/* Waits for them. */
+extern Slice former_take_slice(Former *former);
 
 /* Keeps the latest slice's memory as it is until a later slice has been kept. */
 extern void former_keep(Former *former);

@@ -40,7 +40,6 @@ typedef struct Load
 	MemoryContext reject_context;
 
 	const TupleBatch *batch; /* the one being stored */
-	uint32 next_row;
 	XLogRecPtr wal_handed_over;
 } Load;
 
@@ -116,9 +115,7 @@ store_reject(void *argument, const Reject *reject)
 	HeapTuple tuple = rejects_form(target, reject);
 	TupleBatch batch = {.rows = 1, .tuples = &tuple->t_data, .lengths = &tuple->t_len};
 
-	/* The sinks share their memory, so none may have rows waiting. */
-	run_finish_idle(reader_run(load->reader));
-
+	/* The sinks share their memory. None has rows waiting, since each batch ends with a flush. */
 	Route route = load->state.route;
 
 	MemoryContextSwitchTo(load->estate->es_query_cxt);
@@ -200,7 +197,7 @@ name_row(void *argument)
 		errcontext("loading \"%s\"", table);
 	else
 		errcontext("%s %s%s, loading \"%s\"", load->format->name,
-				   reader_row_text(load->reader, load->batch, load->state.row),
+				   reader_row_text(load->reader, load->state.row),
 				   load->state.or_later ? " or later" : "", table);
 }
 
@@ -217,43 +214,45 @@ hand_over_wal(Load *load)
 	XLogSetAsyncXactLSN(XactLastRecEnd);
 }
 
-/* Stores a little of the batch, while the device works on the next. Returns false when done. */
-static bool
-store_step(void *argument)
+/* Stores some rows of the batch, from `first` on, and returns the row after them. */
+static uint32
+store_rows(Load *load, uint32 first)
 {
-	Load *load = argument;
 	Sink *sink = load->sinks[load->batch->shape];
 	ErrorContextCallback callback = {error_context_stack, name_row, load};
-	MemoryContext caller = MemoryContextSwitchTo(load->estate->es_query_cxt);
 	double start = clock_ms();
 
 	load->state.row = NO_ROW;
 	error_context_stack = &callback;
-	load->next_row = sink_take(sink, load->batch, load->next_row);
-	if (load->next_row == load->batch->rows)
+
+	uint32 next = sink_take(sink, load->batch, first);
+
+	if (next == load->batch->rows)
 		sink_flush(sink);
 	error_context_stack = callback.previous;
 	hand_over_wal(load);
 	report_progress(load);
 	reader_run(load->reader)->stats.write_ms += clock_ms() - start;
-	MemoryContextSwitchTo(caller);
-	return load->next_row < load->batch->rows;
+	return next;
 }
 
+/*
+ * The loop of a load. A batch is stored in short steps, and before each the reader hands the device
+ * its next piece of work on the batch after it.
+ */
 static void
 store_source(Load *load)
 {
 	static const char *const route_names[] = {NULL, "copy", "tuples", "pages"};
-	const TupleBatch *batch;
 
 	report_progress(load);
 	reader_start(load->reader, load->source);
-	while ((batch = reader_next(load->reader)) != NULL)
-	{
-		load->batch = batch;
-		load->next_row = 0;
-		run_set_idle(reader_run(load->reader), store_step, load);
-	}
+	while ((load->batch = reader_next(load->reader)) != NULL)
+		for (uint32 row = 0; row < load->batch->rows;)
+		{
+			reader_read_ahead(load->reader);
+			row = store_rows(load, row);
+		}
 	report_progress(load);
 	reader_run(load->reader)->stats.route = route_names[load->state.route];
 }

@@ -7,7 +7,7 @@
 #include "utils/memutils.h"
 
 #include "base/compat.h"
-#include "base/thread.h"
+#include "base/task_pool.h"
 #include "text/packed.h"
 
 /* What a text counts for in a batch beyond its bytes: kernels keep some words for each. */

@@ -51,13 +51,14 @@ set_option(Survey *survey, const char *key, const char *json)
 static void
 raise_if_troubled(const Walk *walk)
 {
-	const Trouble *trouble = &walk->head.trouble;
+	Problem problem = walk->head.problem;
 	Location where = walk->document->where;
 
-	if (trouble->problem.message == NULL)
+	if (problem.message == NULL)
 		return;
-	where.line += count_line_breaks(walk->document->text, 0, trouble->offset);
-	trouble_raise(trouble, &walk->style, &where);
+	where.line += count_line_breaks(walk->document->text, 0, problem.offset);
+	problem_place(&problem, &walk->style, where);
+	problem_raise(&problem);
 }
 
 /* Finds the line that is the header if any is: line 1, or the first full one under titles. */

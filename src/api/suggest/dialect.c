@@ -37,7 +37,7 @@ walk_start(Walk *walk, const SampleDocument *document)
 
 	walk->document = document;
 	walk->rest = (Segment){.size = document->size, .flags = document->is_whole ? SEGMENT_ENDS : 0};
-	head->trouble = (Trouble){0};
+	head->problem = (Problem){0};
 	head_start(head);
 	walk->is_over =
 		head_skip_preamble(head, document->text, &walk->rest) != HEAD_READ ||
@@ -61,9 +61,9 @@ walk_next(Walk *walk)
 		LineStatus status = line_split(line, walk->document->text, walk->rest);
 
 		if (status == LINE_UNCLOSED || status == LINE_TOO_LONG)
-			walk->head.trouble = fatal_trouble(line);
+			walk->head.problem = fatal_problem(line);
 		walk->is_over = status != LINE_WHOLE || is_end_marker(line) ||
-						find_bad_bytes(line->text, line->begin, line->end, &walk->head.trouble);
+						find_bad_bytes(line->text, line->begin, line->end, &walk->head.problem);
 		segment_advance(&walk->rest, line->limit);
 		if (!walk->is_over && !line->is_comment)
 			return line;
@@ -114,7 +114,7 @@ judge(bool csv, Jsonb *options, const SampleDocument *document)
 			verdict.width = widths[i];
 		}
 	}
-	verdict.lines += walk->head.trouble.problem.message != NULL;
+	verdict.lines += walk->head.problem.message != NULL;
 	return verdict;
 }
 

@@ -19,7 +19,7 @@ extern Walk *walk_create(bool csv, Jsonb *options);
 extern void walk_start(Walk *walk, const SampleDocument *document);
 
 /*
- * The next whole line that is no comment, or NULL. In that case walk->head.trouble has a message
+ * The next whole line that is no comment, or NULL. In that case walk->head.problem has a message
  * if the lines stopped at a fault.
  */
 extern Line *walk_next(Walk *walk);

@@ -65,7 +65,7 @@ ends_with_lone_cr(const Line *line)
 static HeadStatus
 pass(Head *head, const char *text, Segment *rest, uint32 to)
 {
-	if (find_bad_bytes(text, rest->begin, to, &head->trouble))
+	if (find_bad_bytes(text, rest->begin, to, &head->problem))
 		return HEAD_FAULTY;
 	segment_advance(rest, to);
 	return HEAD_READ;
@@ -121,7 +121,7 @@ head_skip_preamble(Head *head, const char *text, Segment *rest)
 			return HEAD_CUT;
 		if (line->status == LINE_TOO_LONG && head->lines_to_skip > 0)
 		{
-			head->trouble = fatal_trouble(line);
+			head->problem = fatal_problem(line);
 			return HEAD_FAULTY;
 		}
 		if (line->status != LINE_WHOLE)
@@ -304,7 +304,8 @@ heading_text(Head *head, uint32 field)
 static HeadStatus
 refuse_header(Head *head, int sqlstate, char *message, char *hint)
 {
-	head->trouble = (Trouble){{sqlstate, message, hint}, head->line.begin};
+	head->problem = problem_make(sqlstate, message, hint);
+	head->problem.offset = head->line.begin;
 	return HEAD_FAULTY;
 }
 

@@ -47,7 +47,7 @@ typedef struct Head
 	const FieldMap *map;
 	FieldMap by_name;
 	uint32 *field_of; /* by column */
-	Trouble trouble;
+	Problem problem;
 } Head;
 
 typedef enum HeadStatus

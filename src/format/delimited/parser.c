@@ -8,8 +8,6 @@
  */
 #include "postgres.h"
 
-#include "miscadmin.h"
-
 #include "format/delimited/parser.h"
 #include "format/delimited/splitter.h"
 
@@ -19,6 +17,15 @@ typedef enum Stage
 	STAGE_ROWS,
 	STAGE_PAST_END_MARKER
 } Stage;
+
+/* What the device was last given to do. */
+typedef enum SplitStage
+{
+	SPLIT_BETWEEN_WINDOWS,
+	SPLIT_MARKING,
+	SPLIT_MAKING_CELLS,
+	SPLIT_BETWEEN_BATCHES
+} SplitStage;
 
 typedef struct DelimitedParser
 {
@@ -30,7 +37,9 @@ typedef struct DelimitedParser
 	Remarks remarks;
 
 	Input *input;
+	SplitStage split_stage;
 	Window *window;
+	Carry carry; /* into the next window */
 	const Findings *findings;
 	DeviceBuffer *cells; /* of the latest batch */
 	Stage stage;         /* of the latest document */
@@ -45,6 +54,7 @@ start(Parser *parser, Input *input, Source *source)
 	DelimitedParser *p = (DelimitedParser *) parser;
 
 	p->input = input;
+	p->split_stage = SPLIT_BETWEEN_WINDOWS;
 	p->window = NULL;
 	p->document = 0;
 	p->has_faulty_head = false;
@@ -86,7 +96,7 @@ open_window(DelimitedParser *p)
 	splitter_clear(p->splitter);
 	for (int i = 0; i < p->window->part_count && !p->has_faulty_head; i++)
 		add_part(p, &p->window->parts[i]);
-	p->findings = splitter_start(p->splitter, p->window);
+	splitter_queue_marks(p->splitter, p->window);
 }
 
 static Line *
@@ -97,18 +107,25 @@ line_at(DelimitedParser *p, uint32 offset)
 	return &p->head.line;
 }
 
-static void
-refuse(DelimitedParser *p, Trouble trouble)
+static ParseStep
+refuse(DelimitedParser *p, Problem problem)
 {
-	run_finish_idle(p->run);
-
-	Location where = window_locate(p->window, trouble.offset);
-
-	trouble_raise(&trouble, &p->format->style, &where);
+	problem_place(&problem, &p->format->style, window_locate(p->window, problem.offset));
+	p->parser.problem = problem;
+	return STEP_END;
 }
 
-/* Once the window's rows have all been returned: raises what follows them, or says what to keep. */
-static Carry
+static ParseStep
+carry_on(DelimitedParser *p, uint32 cut, int64 lines)
+{
+	p->carry = (Carry){.cut = cut, .lines = lines};
+	p->split_stage = SPLIT_BETWEEN_WINDOWS;
+	return STEP_NEXT_WINDOW;
+}
+
+/* Once the window's rows have all been returned: reports what follows them, or says what to keep.
+ */
+static ParseStep
 close_window(DelimitedParser *p)
 {
 	Window *window = p->window;
@@ -116,27 +133,25 @@ close_window(DelimitedParser *p)
 	const Part *part = &window->parts[window->part_count - 1];
 
 	if (findings->fatal != NONE)
-		refuse(p, fatal_trouble(line_at(p, findings->fatal)));
+		return refuse(p, fatal_problem(line_at(p, findings->fatal)));
 	if (p->has_faulty_head)
-		refuse(p, p->head.trouble);
+		return refuse(p, p->head.problem);
 	if (p->stage == STAGE_ROWS && p->rows_begin < part->end && findings->has_end_marker)
 		p->stage = STAGE_PAST_END_MARKER;
 	if (part->ends || p->stage == STAGE_PAST_END_MARKER)
-		return (Carry){.cut = window->end, .lines = part->ends ? 0 : -1};
+		return carry_on(p, window->end, part->ends ? 0 : -1);
 
 	uint32 cut = Max(findings->end, p->rows_begin);
 
 	if (cut > window->end)
 		elog(ERROR, "a row lies outside its window");
 	if (p->stage == STAGE_ROWS && window->end - cut > p->format->style.dialect.max_record + 1)
-		refuse(p, fatal_trouble(line_at(p, cut)));
+		return refuse(p, fatal_problem(line_at(p, cut)));
 	if (cut == p->rows_begin)
-		return (Carry){.cut = cut, .lines = -1};
-	return (Carry){
-		.cut = cut,
-		.lines = count_line_breaks(window->text, part->begin, p->rows_begin) + findings->lines -
-				 count_line_breaks(window->text, cut, window->end),
-	};
+		return carry_on(p, cut, -1);
+	return carry_on(p, cut,
+					count_line_breaks(window->text, part->begin, p->rows_begin) + findings->lines -
+						count_line_breaks(window->text, cut, window->end));
 }
 
 static void
@@ -154,35 +169,39 @@ keep_remarks(DelimitedParser *p)
 	p->remarks = (Remarks){0};
 }
 
-static bool
-next(Parser *parser, CellBatch *batch)
+static ParseStep
+step(Parser *parser, CellBatch *batch)
 {
 	DelimitedParser *p = (DelimitedParser *) parser;
 
-	for (bool is_first = true;; is_first = false)
+	switch (p->split_stage)
 	{
-		while (p->window != NULL && p->findings->rows_left > 0)
-		{
-			CHECK_FOR_INTERRUPTS();
-			splitter_next(p->splitter, batch);
+		case SPLIT_BETWEEN_WINDOWS:
+			p->window = input_next(p->input, p->window != NULL ? &p->carry : NULL);
+			if (p->window == NULL)
+			{
+				keep_remarks(p);
+				return STEP_END;
+			}
+			open_window(p);
+			p->split_stage = SPLIT_MARKING;
+			return STEP_QUEUED;
+		case SPLIT_MARKING:
+			p->findings = splitter_find_rows(p->splitter);
+			break;
+		case SPLIT_MAKING_CELLS:
+			splitter_take_cells(p->splitter, batch);
 			p->cells = batch->cells;
-			if (batch->rows > 0)
-				return true;
-		}
-
-		Carry carry = p->window != NULL ? close_window(p) : (Carry){0};
-
-		CHECK_FOR_INTERRUPTS();
-		if (!is_first)
-			run_finish_idle(p->run);
-		p->window = input_next(p->input, p->window != NULL ? &carry : NULL);
-		if (p->window == NULL)
-		{
-			keep_remarks(p);
-			return false;
-		}
-		open_window(p);
+			p->split_stage = SPLIT_BETWEEN_BATCHES;
+			return batch->rows > 0 ? STEP_CELLS : STEP_QUEUED;
+		case SPLIT_BETWEEN_BATCHES:
+			break;
 	}
+	if (p->findings->rows_left == 0)
+		return close_window(p);
+	splitter_queue_cells(p->splitter);
+	p->split_stage = SPLIT_MAKING_CELLS;
+	return STEP_QUEUED;
 }
 
 static Problem
@@ -215,7 +234,7 @@ delimited_open(Format *format, Run *run)
 	DelimitedFormat *own = (DelimitedFormat *) format;
 	DelimitedParser *p = palloc0(sizeof(DelimitedParser));
 
-	p->parser = (Parser){.start = start, .next = next, .describe = describe, .origin = origin};
+	p->parser = (Parser){.start = start, .step = step, .describe = describe, .origin = origin};
 	p->format = own;
 	p->run = run;
 	p->splitter = splitter_create(run, &own->style, &p->remarks);

@@ -4,14 +4,13 @@
 #include "mb/pg_wchar.h"
 
 #include "format/delimited/problem.h"
-#include "row/convert.h"
 
 #define QUOTE_HINT                                                                                 \
 	"Inside quotes, a quote must be doubled or follow the character in the option \"escape\". "    \
 	"If quotes are data, set \"quote\" to \"\"."
 
 bool
-find_bad_bytes(const char *text, uint32 begin, uint32 end, Trouble *into)
+find_bad_bytes(const char *text, uint32 begin, uint32 end, Problem *into)
 {
 	uint32 at = begin + pg_encoding_verifymbstr(PG_UTF8, text + begin, (int) (end - begin));
 	StringInfoData message;
@@ -25,33 +24,38 @@ find_bad_bytes(const char *text, uint32 begin, uint32 end, Trouble *into)
 	appendStringInfoString(&message, "invalid byte sequence for encoding \"UTF8\":");
 	for (uint32 i = 0; i < length; i++)
 		appendStringInfo(&message, " 0x%02x", (uint8) text[at + i]);
-	*into = (Trouble){
-		{ERRCODE_CHARACTER_NOT_IN_REPERTOIRE, message.data,
-		 text[at] == '\0'
-			 ? "Text cannot hold a NUL. If the source is UTF-16, set the option \"encoding\"."
-			 : "Set the option \"encoding\" to the source's encoding, such as \"WIN1252\"."},
-		at};
+	*into = problem_make(
+		ERRCODE_CHARACTER_NOT_IN_REPERTOIRE, message.data,
+		text[at] == '\0'
+			? "Text cannot hold a NUL. If the source is UTF-16, set the option \"encoding\"."
+			: "Set the option \"encoding\" to the source's encoding, such as \"WIN1252\".");
+	into->offset = at;
 	return true;
 }
 
-Trouble
-fatal_trouble(const Line *line)
+Problem
+fatal_problem(const Line *line)
 {
-	Trouble trouble;
+	Problem problem;
 
 	if (line->status == LINE_TOO_LONG)
-		return (Trouble){
-			{ERRCODE_PROGRAM_LIMIT_EXCEEDED,
-			 psprintf("line is longer than gpuxml.max_record_size (%u bytes)",
-					  line->style->dialect.max_record),
-			 line->open_quote != NONE ? "A quote that opens in this row may not be closed." : NULL},
-			line->begin};
-	if (find_bad_bytes(line->text, line->begin, Min(line->end, line->open_quote), &trouble))
-		return trouble;
-	if (line->open_quote == NONE)
-		elog(ERROR, "the device refused a line that has no fault");
-	return (Trouble){{ERRCODE_BAD_COPY_FILE_FORMAT, "quoted field is not closed", QUOTE_HINT},
-					 line->open_quote};
+	{
+		problem = problem_make(
+			ERRCODE_PROGRAM_LIMIT_EXCEEDED,
+			psprintf("line is longer than gpuxml.max_record_size (%u bytes)",
+					 line->style->dialect.max_record),
+			line->open_quote != NONE ? "A quote that opens in this row may not be closed." : NULL);
+		problem.offset = line->begin;
+	}
+	else if (!find_bad_bytes(line->text, line->begin, Min(line->end, line->open_quote), &problem))
+	{
+		if (line->open_quote == NONE)
+			elog(ERROR, "the device refused a line that has no fault");
+		problem =
+			problem_make(ERRCODE_BAD_COPY_FILE_FORMAT, "quoted field is not closed", QUOTE_HINT);
+		problem.offset = line->open_quote;
+	}
+	return problem;
 }
 
 static bool
@@ -85,11 +89,11 @@ row_problem(Line *line, const Shape *shape, const uint32 *columns, uint32 expect
 {
 	for (uint32 i = 0; i < Min(line->field_count, expected); i++)
 		if (line_decode(line, i) == FIELD_TEXT_AFTER_QUOTE)
-			return (Problem){ERRCODE_BAD_COPY_FILE_FORMAT,
-							 psprintf("field %u has text after its closing quote: %s", i + 1,
-									  clip_value(line->text + line->fields[i].begin,
-												 line->fields[i].end - line->fields[i].begin)),
-							 QUOTE_HINT};
+			return problem_make(ERRCODE_BAD_COPY_FILE_FORMAT,
+								psprintf("field %u has text after its closing quote: %s", i + 1,
+										 clip_value(line->text + line->fields[i].begin,
+													line->fields[i].end - line->fields[i].begin)),
+								QUOTE_HINT);
 
 	uint32 found = line->field_count < expected ? line->field_count : line->used_count;
 	char *counts =
@@ -102,28 +106,25 @@ row_problem(Line *line, const Shape *shape, const uint32 *columns, uint32 expect
 		if (columns[i] != NONE)
 			message = psprintf("missing data for column \"%s\": %s",
 							   shape->columns[columns[i]].name, counts);
-	return (Problem){ERRCODE_BAD_COPY_FILE_FORMAT, message, field_count_hint(line, expected)};
+	return problem_make(ERRCODE_BAD_COPY_FILE_FORMAT, message, field_count_hint(line, expected));
 }
 
 Problem
 value_problem(Line *line)
 {
-	Trouble trouble;
+	Problem problem;
 
 	if (line_decode(line, 0) == FIELD_BAD_BYTES &&
-		find_bad_bytes(line->value.data, 0, line->value.len, &trouble))
-		return (Problem){trouble.problem.sqlstate, trouble.problem.message,
-						 "Octal and hexadecimal escapes must spell UTF-8, with no NUL."};
-	return (Problem){ERRCODE_BAD_COPY_FILE_FORMAT, "end-of-copy marker is not alone on its line",
-					 "If backslashes are data, leave out the option \"format\"."};
+		find_bad_bytes(line->value.data, 0, line->value.len, &problem))
+		return problem_make(problem.sqlstate, problem.message,
+							"Octal and hexadecimal escapes must spell UTF-8, with no NUL.");
+	return problem_make(ERRCODE_BAD_COPY_FILE_FORMAT, "end-of-copy marker is not alone on its line",
+						"If backslashes are data, leave out the option \"format\".");
 }
 
 void
-trouble_raise(const Trouble *trouble, const Style *style, const Location *where)
+problem_place(Problem *problem, const Style *style, Location where)
 {
-	const Problem *problem = &trouble->problem;
-
-	ereport(ERROR, errcode(problem->sqlstate), errmsg("%s", problem->message),
-			problem->hint != NULL ? errhint("%s", problem->hint) : 0,
-			errcontext("%s %s", style->csv ? "CSV" : "TSV", location_text(where)));
+	problem->where = where;
+	problem->context = psprintf("%s %s", style->csv ? "CSV" : "TSV", location_text(&where));
 }

@@ -4,18 +4,11 @@
 
 #include "format/delimited/line.h"
 
-/* A problem that on_error cannot let pass. */
-typedef struct Trouble
-{
-	Problem problem; /* its message is NULL if there is none */
-	uint32 offset;   /* in the window */
-} Trouble;
-
 /* Looks for a NUL, or bytes that are not UTF-8. */
-extern bool find_bad_bytes(const char *text, uint32 begin, uint32 end, Trouble *into);
+extern bool find_bad_bytes(const char *text, uint32 begin, uint32 end, Problem *into);
 
 /* For a line that is too long, is not closed or has bad bytes. */
-extern Trouble fatal_trouble(const Line *line);
+extern Problem fatal_problem(const Line *line);
 
 /* For CELL_BAD_ROW. `columns` maps the `expected` fields. */
 extern Problem row_problem(Line *line, const Shape *shape, const uint32 *columns, uint32 expected);
@@ -23,7 +16,7 @@ extern Problem row_problem(Line *line, const Shape *shape, const uint32 *columns
 /* For CELL_BAD_VALUE, given the line from the start of that field on. */
 extern Problem value_problem(Line *line);
 
-extern void trouble_raise(const Trouble *trouble, const Style *style, const Location *where)
-	__attribute__((noreturn));
+/* Gives a problem its place, and the words for it. */
+extern void problem_place(Problem *problem, const Style *style, Location where);
 
 #endif

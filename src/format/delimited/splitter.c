@@ -32,6 +32,7 @@ struct Splitter
 	uint32 chunks;
 	uint32 words;
 	uint32 next_row;
+	uint32 queued_rows;
 	Findings findings;
 
 	DeviceBuffer *texts;
@@ -142,18 +143,26 @@ mark_separators(Splitter *s)
 					  s->chunk_size);
 }
 
+void
+splitter_queue_marks(Splitter *s, Window *window)
+{
+	s->window = window;
+	if (s->segment_count == 0)
+		return;
+	mark_separators(s);
+	buffer_download(s->found, 0, FOUND_WORDS(s->segment_count) * sizeof(uint32));
+	scan(s->run, s->first_rows, s->chunks, SCAN_SUM);
+}
+
 const Findings *
-splitter_start(Splitter *s, Window *window)
+splitter_find_rows(Splitter *s)
 {
 	Findings *findings = &s->findings;
 
-	s->window = window;
 	if (s->segment_count == 0)
 		return findings;
-	mark_separators(s);
-	buffer_download(s->found, 0, FOUND_WORDS(s->segment_count) * sizeof(uint32));
-	findings->rows_left = scan_sum(s->run, s->first_rows, s->chunks);
-	if (findings->rows_left > window->end)
+	findings->rows_left = scan_total(s->first_rows, s->chunks);
+	if (findings->rows_left > s->window->end)
 		elog(ERROR, "the device found more rows than bytes");
 
 	const uint32 *found = buffer_host(s->found);
@@ -194,14 +203,13 @@ compact(Splitter *s, uint32 rows)
 }
 
 void
-splitter_next(Splitter *s, CellBatch *batch)
+splitter_queue_cells(Splitter *s)
 {
 	Dialect dialect = s->style->dialect;
 	Findings *findings = &s->findings;
 	size_t budget =
 		Max((size_t) run_batch_size(s->run) * CELL_BYTES_PER_BATCH_BYTE, MIN_CELL_BYTES);
 	uint32 rows = Min(findings->rows_left, budget / ((dialect.columns + 1) * sizeof(Cell)));
-	uint32 counts[COUNT_WORDS];
 
 	reserve_rows(s, &s->all, rows);
 	buffer_reserve(s->kept, (rows + (size_t) 1) * sizeof(uint32));
@@ -211,6 +219,17 @@ splitter_next(Splitter *s, CellBatch *batch)
 		s->irregular, s->limits, s->found, s->scratch, s->all.cells, s->all.spans, s->kept,
 		s->counts, dialect, s->segment_count, s->next_row, rows,
 		dialect.quoting == QUOTING_NONE && !s->style->is_quote_given && !s->remarks->looks_quoted);
+	s->queued_rows = rows;
+}
+
+void
+splitter_take_cells(Splitter *s, CellBatch *batch)
+{
+	Dialect dialect = s->style->dialect;
+	Findings *findings = &s->findings;
+	uint32 rows = s->queued_rows;
+	uint32 counts[COUNT_WORDS];
+
 	buffer_get(s->counts, 0, sizeof(counts), counts);
 	s->next_row += rows;
 	s->remarks->empty_rows += counts[COUNT_EMPTY];

@@ -6,30 +6,8 @@
 #include "base/settings.h"
 #include "format/xml/scanner.h"
 
-#define MAX_QUOTED 100
-
 #define HINT_ENCODING "If the text is not in UTF-8, name its encoding with the option \"encoding\"."
 #define HINT_INVALID_CHARS "The option {\"invalid_chars\": \"replace\"} turns it into U+FFFD."
-
-char *
-quotable_text(const char *text, size_t length)
-{
-	int valid = pg_encoding_verifymbstr(PG_UTF8, text, (int) Min(length, MAX_QUOTED));
-	StringInfoData quoted;
-
-	initStringInfo(&quoted);
-	for (int i = 0; i < valid; i += pg_utf_mblen((const unsigned char *) text + i))
-	{
-		if (!IS_HIGHBIT_SET(text[i]) || GetDatabaseEncoding() == PG_UTF8)
-			appendBinaryStringInfo(&quoted, text + i,
-								   pg_utf_mblen((const unsigned char *) text + i));
-		else
-			appendStringInfo(&quoted, "&#%u;", utf8_to_unicode((const unsigned char *) text + i));
-	}
-	if ((size_t) valid < length)
-		appendStringInfoString(&quoted, "...");
-	return quoted.data;
-}
 
 static uint32
 name_end(const Window *window, uint32 at)
@@ -45,30 +23,29 @@ name_end(const Window *window, uint32 at)
 char *
 quotable_name(const Window *window, uint32 offset)
 {
-	return quotable_text(window->text + offset, name_end(window, offset) - offset);
+	return clip_value(window->text + offset, name_end(window, offset) - offset);
 }
 
 static void
 fail_at(Scanner *s, const Part *part, uint32 offset, Problem problem)
 {
 	s->has_failed = true;
-	s->failure = (Failure){problem, window_locate_in(s->window, part, offset),
-						   problem.sqlstate == ERRCODE_INVALID_XML_DOCUMENT ||
-							   problem.sqlstate == ERRCODE_CHARACTER_NOT_IN_REPERTOIRE};
+	s->problem = problem;
+	s->problem.offset = offset;
+	s->problem.where = window_locate_in(s->window, part, offset);
 }
 
 static Problem
 malformed(const char *message, const char *hint)
 {
-	return (Problem){ERRCODE_INVALID_XML_DOCUMENT, unconstify(char *, message),
-					 unconstify(char *, hint)};
+	return problem_make(ERRCODE_INVALID_XML_DOCUMENT, message, hint);
 }
 
 static Problem
 past_limit(const char *what, int limit)
 {
-	return (Problem){ERRCODE_PROGRAM_LIMIT_EXCEEDED, psprintf("%s (the limit is %d)", what, limit),
-					 NULL};
+	return problem_make(ERRCODE_PROGRAM_LIMIT_EXCEEDED,
+						psprintf("%s (the limit is %d)", what, limit), NULL);
 }
 
 static Problem
@@ -126,10 +103,10 @@ problem_of(const Scanner *s, XmlFault fault, const Part *part, uint32 at)
 		case FAULT_OUTSIDE_ROOT:
 			return outside_problem(s, part, at);
 		case FAULT_UTF8:
-			return (Problem){
+			return problem_make(
 				ERRCODE_CHARACTER_NOT_IN_REPERTOIRE,
 				psprintf("invalid byte sequence for encoding \"UTF8\": 0x%02x", (uint8) *text),
-				HINT_ENCODING};
+				HINT_ENCODING);
 		case FAULT_CHARACTER:
 			return malformed(psprintf("forbidden character U+%04X",
 									  utf8_to_unicode((const unsigned char *) text)),
@@ -194,27 +171,27 @@ void
 fail_too_large(Scanner *s, uint32 offset)
 {
 	fail_at(s, window_part(s->window, offset), offset,
-			(Problem){ERRCODE_PROGRAM_LIMIT_EXCEEDED,
-					  psprintf("a record is larger than gpuxml.max_record_size (%d bytes)",
-							   gpuxml_max_record_size),
-					  "A record is a row, one tag or stretch of text, or what paths need from "
-					  "outside the row."});
+			problem_make(ERRCODE_PROGRAM_LIMIT_EXCEEDED,
+						 psprintf("a record is larger than gpuxml.max_record_size (%d bytes)",
+								  gpuxml_max_record_size),
+						 "A record is a row, one tag or stretch of text, or what paths need from "
+						 "outside the row."));
 }
 
 static Problem
 late_problem(const PathLabel *label, bool is_second)
 {
 	if (is_second)
-		return (Problem){ERRCODE_CARDINALITY_VIOLATION,
-						 psprintf("more than one value for column \"%s\"", label->column),
-						 "This second value comes after a row that took the first."};
-	return (Problem){
+		return problem_make(ERRCODE_CARDINALITY_VIOLATION,
+							psprintf("more than one value for column \"%s\"", label->column),
+							"This second value comes after a row that took the first.");
+	return problem_make(
 		ERRCODE_PROGRAM_LIMIT_EXCEEDED,
 		psprintf("%s comes after its row, in an element that is larger than gpuxml.max_record_size "
 				 "or than gpuxml.max_device_memory allows",
 				 label->column != NULL ? psprintf("a value for column \"%s\"", label->column)
 									   : "a value that the row path depends on"),
-		NULL};
+		NULL);
 }
 
 void
@@ -227,7 +204,7 @@ fail_in_paths(Scanner *s)
 		fail_too_large(s, status->cut);
 	else if (status->too_many == status->cut)
 		fail_at(s, window_part(s->window, status->cut), status->cut,
-				(Problem){ERRCODE_PROGRAM_LIMIT_EXCEEDED, "too many siblings to count", NULL});
+				problem_make(ERRCODE_PROGRAM_LIMIT_EXCEEDED, "too many siblings to count", NULL));
 	else if (status->late != NONE)
 		for (uint32 i = 0; !s->has_failed && i < s->program->column_count + tables; i++)
 		{

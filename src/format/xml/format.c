@@ -34,6 +34,7 @@ typedef struct XmlParser
 	Scanner *scanner;
 	Selector *selector;
 	bool has_window;
+	bool is_selecting; /* select_queue() has been called */
 	bool has_children; /* some root of this source has */
 	uint32 table;      /* the next rows of the window */
 	uint32 taken;
@@ -52,7 +53,7 @@ start(Parser *parser, Input *input, Source *source)
 	XmlParser *p = (XmlParser *) parser;
 
 	scanner_start(p->scanner, input, source);
-	p->has_window = p->has_children = parser->has_presumed = false;
+	p->has_window = p->is_selecting = p->has_children = parser->has_presumed = false;
 	memset(p->rows_before, 0, table_count(p->format) * sizeof(int64));
 }
 
@@ -76,24 +77,33 @@ take_sample(XmlParser *p, uint32 row)
 }
 
 static void
-take_rows(XmlParser *p, CellBatch *batch)
+queue_selection(XmlParser *p)
 {
-	const XmlProgram *program = p->format->program;
-	const XmlRowSet *table = &program->tables[p->table];
 	const uint32 *tally = scanner_tally(p->scanner, p->table);
-	TableNotes *notes = &p->format->notes[p->table];
 	XmlSelection selection = {.table = p->table,
 							  .first_row = tally[TALLY_FIRST_ROW] + p->taken,
 							  .first_number = p->rows_before[p->table] + p->taken + 1,
 							  .id_offset = p->format->id_offset};
 
-	select_rows(p->selector, selection, tally[TALLY_ROWS] - p->taken, batch);
+	select_queue(p->selector, selection, tally[TALLY_ROWS] - p->taken);
+	p->is_selecting = true;
+}
+
+static void
+take_rows(XmlParser *p, CellBatch *batch)
+{
+	const XmlProgram *program = p->format->program;
+	const XmlRowSet *table = &program->tables[p->table];
+	TableNotes *notes = &p->format->notes[p->table];
+
+	select_finish(p->selector, batch);
+	p->is_selecting = false;
 	p->taken += batch->rows;
 	p->parser.has_presumed |= p->scanner->layout.settled;
 	for (uint32 i = 0; i < table->column_count && !notes->has_rows; i++)
 		if (!program->columns[table->columns + i].has_matched)
 		{
-			notes->members = take_sample(p, selection.first_row);
+			notes->members = take_sample(p, p->selector->selection.first_row);
 			break;
 		}
 	notes->has_rows = true;
@@ -112,19 +122,19 @@ leave_table(XmlParser *p)
 }
 
 /* Names the row that a failure lies in, or else the last one before it. */
-static void __attribute__((noreturn)) raise_failure(XmlParser *p)
+static Problem
+scanner_problem(const XmlParser *p)
 {
 	const Scanner *s = p->scanner;
-	const Failure *failure = &s->failure;
+	Problem problem = s->problem;
 	const uint32 *tally = scanner_tally(s, 0);
 	long long before = p->rows_before[0];
 	const char *row = before > 0 ? psprintf(", after row %lld", before) : "";
 
 	if (tally[TALLY_OPEN_ROW] != NONE)
 		row = psprintf(", row %lld", before - tally[TALLY_ROWS] + tally[TALLY_OPEN_ROW] + 1);
-	ereport(ERROR, errcode(failure->problem.sqlstate), errmsg("%s", failure->problem.message),
-			failure->problem.hint != NULL ? errhint("%s", failure->problem.hint) : 0,
-			errcontext("XML %s%s", location_text(&failure->where), row));
+	problem.context = psprintf("XML %s%s", location_text(&problem.where), row);
+	return problem;
 }
 
 static const char *
@@ -150,8 +160,8 @@ end_source(XmlParser *p)
 
 	if (p->scanner->has_failed)
 	{
-		run_finish_idle(p->scanner->run);
-		raise_failure(p);
+		p->parser.problem = scanner_problem(p);
+		return;
 	}
 	format->has_read_source = true;
 	format->has_children |= p->has_children;
@@ -161,41 +171,45 @@ end_source(XmlParser *p)
 
 		if (!format->notes[i].must_have_rows || p->rows_before[i] > 0 || !p->has_children)
 			continue;
-		run_finish_idle(p->scanner->run);
 		initStringInfo(&hint);
 		suggest(&hint, row_path_of(format, i), format->notes[i].elements);
-		ereport(ERROR, errcode(ERRCODE_NO_DATA_FOUND),
-				errmsg("row path \"%s\" matched nothing", row_path_of(format, i)),
-				errhint("%s The option \"allow_empty\" accepts a source with no rows.", hint.data));
+		p->parser.problem = problem_make(
+			ERRCODE_NO_DATA_FOUND,
+			psprintf("row path \"%s\" matched nothing", row_path_of(format, i)),
+			psprintf("%s The option \"allow_empty\" accepts a source with no rows.", hint.data));
+		return;
 	}
 }
 
-static bool
-next(Parser *parser, CellBatch *batch)
+static ParseStep
+step(Parser *parser, CellBatch *batch)
 {
 	XmlParser *p = (XmlParser *) parser;
 
-	for (int windows = 0;; windows++)
+	if (p->is_selecting)
 	{
-		while (p->has_window && p->table < table_count(p->format))
-		{
-			if (p->taken < scanner_tally(p->scanner, p->table)[TALLY_ROWS])
-			{
-				take_rows(p, batch);
-				return true;
-			}
-			leave_table(p);
-		}
-		if (windows == 1)
-			run_finish_idle(p->scanner->run);
-		p->table = p->taken = 0;
-		p->has_window = scanner_next(p->scanner);
-		if (!p->has_window)
-		{
-			end_source(p);
-			return false;
-		}
+		take_rows(p, batch);
+		return STEP_CELLS;
 	}
+	if (!p->has_window)
+	{
+		ParseStep scanned = scanner_step(p->scanner);
+
+		if (scanned == STEP_END)
+			end_source(p);
+		if (scanned != STEP_CELLS)
+			return scanned;
+		p->has_window = true;
+		p->table = p->taken = 0;
+	}
+	for (; p->table < table_count(p->format); leave_table(p))
+		if (p->taken < scanner_tally(p->scanner, p->table)[TALLY_ROWS])
+		{
+			queue_selection(p);
+			return STEP_QUEUED;
+		}
+	p->has_window = false;
+	return STEP_NEXT_WINDOW;
 }
 
 static Problem
@@ -209,15 +223,15 @@ describe(Parser *parser, uint32 row, int column, Cell cell)
 	bool is_element = window->text[at] == '<';
 
 	if (cell.offset != SECOND_MATCH(at, true))
-		return (Problem){ERRCODE_CARDINALITY_VIOLATION,
-						 psprintf("more than one value for column \"%s\"", name),
-						 "An array column takes them all, and a path that ends in [1] the first."};
-	return (Problem){
+		return problem_make(
+			ERRCODE_CARDINALITY_VIOLATION, psprintf("more than one value for column \"%s\"", name),
+			"An array column takes them all, and a path that ends in [1] the first.");
+	return problem_make(
 		ERRCODE_AMBIGUOUS_COLUMN,
 		psprintf(
 			"column \"%s\" is ambiguous: \"%s%s\" is not the only name in the row that fits it",
 			name, is_element ? "" : "@", quotable_name(window, at + is_element)),
-		"Give the column a path."};
+		"Give the column a path.");
 }
 
 static uint32
@@ -231,7 +245,7 @@ open_parser(Format *format, Run *run)
 {
 	XmlParser *p = palloc0(sizeof(XmlParser));
 
-	p->parser = (Parser){.start = start, .next = next, .describe = describe, .origin = origin};
+	p->parser = (Parser){.start = start, .step = step, .describe = describe, .origin = origin};
 	p->format = (XmlFormat *) format;
 	p->scanner = scanner_create(run, p->format->program, format->input.strict);
 	p->selector = selector_create(p->scanner, p->format->program);

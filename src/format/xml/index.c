@@ -71,9 +71,12 @@ view_of(const Scanner *s, int last_part, uint32 end, bool truncated)
 	return view;
 }
 
-static void
-lex(Scanner *s)
+void
+queue_lexing(Scanner *s, int last_part, uint32 end, bool truncated)
 {
+	s->view = view_of(s, last_part, end, truncated);
+	upload_parts(s, last_part, end, truncated);
+
 	Run *run = s->run;
 	size_t count = s->view.chunk_count;
 
@@ -93,21 +96,18 @@ lex(Scanner *s)
 	scan(run, s->chunk_counts, 3 * count, SCAN_SUM);
 	launch_xml_totals(run, 1, s->chunks, s->chunk_counts, s->parts, s->shared_status, s->view,
 					  s->status_size / sizeof(uint32));
-	scanner_read_status(s);
-	s->view.stop = s->status->stop;
-	s->view.node_count = s->status->node_count;
-	s->view.attribute_count = s->status->attribute_count;
 }
 
 void
-index_window(Scanner *s, int last_part, uint32 end, bool truncated)
+queue_indexing(Scanner *s)
 {
 	Run *run = s->run;
 	DeviceBuffer *text = s->window->buffer;
 
-	s->view = view_of(s, last_part, end, truncated);
-	upload_parts(s, last_part, end, truncated);
-	lex(s);
+	scanner_read_status(s);
+	s->view.stop = s->status->stop;
+	s->view.node_count = s->status->node_count;
+	s->view.attribute_count = s->status->attribute_count;
 
 	XmlView view = s->view;
 
@@ -121,5 +121,4 @@ index_window(Scanner *s, int last_part, uint32 end, bool truncated)
 					s->chunk_words, s->lows, s->nodes, s->shared_status, view);
 	launch_xml_outside(run, view.chunk_count + view.part_count, text, s->chunk_counts, s->lows,
 					   s->parts, s->nodes, s->shared_status, view);
-	scanner_read_status(s);
 }

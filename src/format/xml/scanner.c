@@ -47,6 +47,7 @@ scanner_start(Scanner *s, Input *input, Source *source)
 {
 	s->input = input;
 	s->source = source;
+	s->stage = SCAN_BETWEEN_WINDOWS;
 	s->window = NULL;
 	s->has_failed = false;
 	s->outside = OUTSIDE_START;
@@ -144,6 +145,23 @@ is_stuck(const Scanner *s)
 		   s->status->late == NONE && s->status->too_large != s->view.body;
 }
 
+/* The rare second looks at a window wait for the device, rather than take further steps. */
+static void
+index_up_to(Scanner *s, const Part *part, uint32 offset)
+{
+	queue_lexing(s, (int) (part - s->window->parts), offset, true);
+	queue_indexing(s);
+	scanner_read_status(s);
+}
+
+static void
+find_rows_and_cut(Scanner *s)
+{
+	queue_rows(s);
+	queue_cut(s);
+	scanner_read_status(s);
+}
+
 /* Looks at a window again, taking the elements around its first byte as complete. See doubt.h. */
 static void
 settle(Scanner *s)
@@ -160,35 +178,36 @@ hide_late_match(Scanner *s)
 {
 	uint32 late = s->status->late;
 
-	index_window(s, (int) (window_part(s->window, late) - s->window->parts), late, true);
+	index_up_to(s, window_part(s->window, late), late);
 	find_rows_and_cut(s);
 }
 
+/* The rows before a fault still come out, since one of them may hold an earlier error. */
 static void
-examine(Scanner *s)
+stop_at_first_fault(Scanner *s)
+{
+	scanner_read_status(s);
+	s->fault = first_fault(s, &s->fault_part, &s->fault_offset);
+	if (s->fault != FAULT_COUNT)
+		index_up_to(s, s->fault_part, s->fault_offset);
+}
+
+/* Decides what the cut means: whether the window has to grow, and whether the source goes on. */
+static void
+judge_window(Scanner *s)
 {
 	const Window *window = s->window;
-	const Part *part = NULL;
-	uint32 offset = 0;
 
-	s->layout.settled = false;
-	index_window(s, window->part_count - 1, window->end, false);
-
-	XmlFault fault = first_fault(s, &part, &offset);
-
-	/* The rows before a fault still come out, since one of them may hold an earlier error. */
-	if (fault != FAULT_COUNT)
-		index_window(s, (int) (part - window->parts), offset, true);
-	find_rows_and_cut(s);
-	s->refilters = fault != FAULT_COUNT && hand_to_filter(s, fault, offset);
+	scanner_read_status(s);
+	s->refilters = s->fault != FAULT_COUNT && hand_to_filter(s, s->fault, s->fault_offset);
 	if (is_stuck(s) && s->view.stop > s->view.body && (is_full(s) || !can_double(s)))
 		settle(s);
 
 	fail_in_paths(s);
 	if (s->status->late != NONE)
 		hide_late_match(s);
-	if (!s->has_failed && fault != FAULT_COUNT && !s->refilters)
-		fail_malformed(s, fault, part, offset);
+	if (!s->has_failed && s->fault != FAULT_COUNT && !s->refilters)
+		fail_malformed(s, s->fault, s->fault_part, s->fault_offset);
 	if (!s->has_failed && is_stuck(s) && is_full(s))
 		fail_too_large(s, s->view.body);
 
@@ -198,12 +217,11 @@ examine(Scanner *s)
 	s->skipped_documents = last->skipped;
 }
 
-bool
-scanner_next(Scanner *s)
+static bool
+open_next_window(Scanner *s)
 {
 	Carry carry;
 
-	CHECK_FOR_INTERRUPTS();
 	if (s->window != NULL)
 	{
 		if (s->has_failed || (s->window->last && !s->refilters))
@@ -219,6 +237,36 @@ scanner_next(Scanner *s)
 	if (window == NULL)
 		return false;
 	s->window = window;
-	examine(s);
+	s->layout.settled = false;
 	return true;
+}
+
+ParseStep
+scanner_step(Scanner *s)
+{
+	CHECK_FOR_INTERRUPTS();
+	switch (s->stage)
+	{
+		case SCAN_BETWEEN_WINDOWS:
+			if (!open_next_window(s))
+				return STEP_END;
+			queue_lexing(s, s->window->part_count - 1, s->window->end, false);
+			break;
+		case SCAN_LEXING:
+			queue_indexing(s);
+			break;
+		case SCAN_INDEXING:
+			stop_at_first_fault(s);
+			queue_rows(s);
+			break;
+		case SCAN_LISTING_ROWS:
+			queue_cut(s);
+			break;
+		case SCAN_CUTTING:
+			judge_window(s);
+			s->stage = SCAN_BETWEEN_WINDOWS;
+			return STEP_CELLS;
+	}
+	s->stage++;
+	return STEP_QUEUED;
 }

@@ -16,13 +16,15 @@
 /* Indexing on the host, for device_choose(). */
 #define XML_INDEX_MS_PER_BYTE 1.2e-6
 
-/* Why a scanner stopped before the end. */
-typedef struct Failure
+/* What the device was last given to do. */
+typedef enum ScanStage
 {
-	Problem problem;
-	Location where;
-	bool is_malformed; /* rather than past a limit */
-} Failure;
+	SCAN_BETWEEN_WINDOWS,
+	SCAN_LEXING,
+	SCAN_INDEXING,
+	SCAN_LISTING_ROWS,
+	SCAN_CUTTING
+} ScanStage;
 
 typedef struct Scanner
 {
@@ -32,14 +34,18 @@ typedef struct Scanner
 	const XmlProgram *program; /* NULL if it only checks */
 	bool strict;
 
+	ScanStage stage;
 	Window *window;
 	XmlView view;
 	XmlLayout layout;
 	XmlStatus *status; /* the backend's copy, with its tallies */
 	size_t status_size;
+	XmlFault fault; /* the first in the window, or FAULT_COUNT */
+	const Part *fault_part;
+	uint32 fault_offset;
 	bool refilters;  /* the view ends where the prolog filter takes over */
 	bool has_failed; /* just after the rows of this window */
-	Failure failure;
+	Problem problem;
 
 	/* What a window leaves to the next. */
 	StringInfoData prefix;
@@ -83,17 +89,25 @@ scanner_tally(const Scanner *s, uint32 number)
 extern Scanner *scanner_create(Run *run, const XmlProgram *program, bool strict);
 extern void scanner_start(Scanner *s, Input *input, Source *source);
 
-/* Moves to the next window, or returns false: at the end, or after a window that has_failed. */
-extern bool scanner_next(Scanner *s);
+/*
+ * Takes one step towards the next window's rows, as Parser.step does, and returns STEP_CELLS once
+ * they are known. The end comes after the last window, or after one that has_failed.
+ */
+extern ParseStep scanner_step(Scanner *s);
 
 /* Waits for the device, and copies the status from it. */
 extern void scanner_read_status(Scanner *s);
 
-/* index.c. Indexes the window up to `end` in part `last_part`, which is a fault if `truncated`. */
-extern void index_window(Scanner *s, int last_part, uint32 end, bool truncated);
+/*
+ * index.c. Queues the lexing of the window up to `end` in part `last_part`, which is a fault if
+ * `truncated`; and then, once that is done, the building of its index.
+ */
+extern void queue_lexing(Scanner *s, int last_part, uint32 end, bool truncated);
+extern void queue_indexing(Scanner *s);
 
-/* tasks.c. Runs the program's tasks, finds the rows and the cut, and reads the status. */
-extern void find_rows_and_cut(Scanner *s);
+/* tasks.c. Queues the program's tasks and the listing of rows; and then the search for the cut. */
+extern void queue_rows(Scanner *s);
+extern void queue_cut(Scanner *s);
 
 /* carry.c */
 extern Carry carry_prepare(Scanner *s);
@@ -103,10 +117,7 @@ extern void fail_malformed(Scanner *s, XmlFault fault, const Part *part, uint32 
 extern void fail_in_paths(Scanner *s); /* if the status says so */
 extern void fail_too_large(Scanner *s, uint32 offset);
 
-/* UTF-8 from a window, clipped and fit for a message in any database encoding. */
-extern char *quotable_text(const char *text, size_t length);
-
-/* The name that begins at an offset of the window, likewise. */
+/* The name that begins at an offset of the window, for a message. */
 extern char *quotable_name(const Window *window, uint32 offset);
 
 #endif

@@ -61,7 +61,13 @@ launch_selection(Selector *selector, XmlSelection selection, uint32 rows, Device
 		launch_xml_columns(s->run, rows, TREE_ARGUMENTS(s), s->bits, s->rows, cells,
 						   selector->scratch, selector->pieces, selector->shared_usage, selection,
 						   s->parts);
-	buffer_get(selector->shared_usage, 0, words * sizeof(uint32), selector->usage);
+	selector->usage_words = words;
+}
+
+static void
+read_usage(Selector *selector)
+{
+	buffer_get(selector->shared_usage, 0, selector->usage_words * sizeof(uint32), selector->usage);
 }
 
 static void
@@ -99,26 +105,52 @@ note_matches(Selector *selector, const XmlRowSet *table)
 		buffer_set(selector->scanner->code, program->bytes, program->size);
 }
 
+static size_t
+scratch_limit(const Scanner *s)
+{
+	return Min(run_buffer_limit(s->run), CELL_IN_SCRATCH - 1);
+}
+
+static size_t
+memory_share(const Scanner *s)
+{
+	return Min(Min(run_memory_limit(s->run) / MEMORY_SHARE, MOST_CELL_BYTES), scratch_limit(s));
+}
+
 void
-select_rows(Selector *selector, XmlSelection selection, uint32 wanted, CellBatch *batch)
+select_queue(Selector *selector, XmlSelection selection, uint32 wanted)
 {
 	Scanner *s = selector->scanner;
 	const XmlRowSet *table = &selector->program->tables[selection.table];
-	size_t limit = Min(run_buffer_limit(s->run), CELL_IN_SCRATCH - 1);
-	size_t share = Min(Min(run_memory_limit(s->run) / MEMORY_SHARE, MOST_CELL_BYTES), limit);
 	size_t row_size = Max(table->column_count, 1) * sizeof(Cell);
 	size_t text_size = s->status->cut - s->view.begin;
-	uint32 rows = Max(Min(wanted, share / row_size), 1);
+	uint32 rows = Max(Min(wanted, memory_share(s) / row_size), 1);
 
 	selection.ordinals = s->ordinals;
 	selection.long_value = LONG_VALUE_CHUNKS * s->view.chunk_size;
 	selection.scratch_size =
-		Min(Max(text_size + SPARE_SCRATCH, buffer_capacity(selector->scratch)), limit);
+		Min(Max(text_size + SPARE_SCRATCH, buffer_capacity(selector->scratch)), scratch_limit(s));
 	buffer_reserve(selector->cells, rows * row_size);
 	buffer_reserve(selector->spans, rows * sizeof(RowSpan));
+	launch_selection(selector, selection, rows, selector->cells);
+	selector->selection = selection;
+	selector->rows = rows;
+}
+
+void
+select_finish(Selector *selector, CellBatch *batch)
+{
+	Scanner *s = selector->scanner;
+	XmlSelection selection = selector->selection;
+	const XmlRowSet *table = &selector->program->tables[selection.table];
+	size_t limit = scratch_limit(s);
+	size_t share = memory_share(s);
+	size_t text_size = s->status->cut - s->view.begin;
+	uint32 rows = selector->rows;
+
 	for (;;)
 	{
-		launch_selection(selector, selection, rows, selector->cells);
+		read_usage(selector);
 
 		size_t needed = Max(selector->usage[USAGE_SCRATCH], selector->usage[USAGE_OVERFLOW]);
 
@@ -135,6 +167,7 @@ select_rows(Selector *selector, XmlSelection selection, uint32 wanted, CellBatch
 		else
 			ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
 					errmsg("the values of one row need more than %zu bytes", limit));
+		launch_selection(selector, selection, rows, selector->cells);
 	}
 	note_matches(selector, table);
 	if (selector->usage[USAGE_PIECES] > 0)

@@ -9,6 +9,7 @@ typedef struct Selector
 	Scanner *scanner;
 	XmlProgram *program; /* its columns note that they have matched */
 	uint32 *usage;       /* the backend's copy */
+	size_t usage_words;
 	DeviceBuffer *shared_usage;
 	DeviceBuffer *cells;
 	DeviceBuffer *spans;
@@ -26,11 +27,13 @@ typedef struct Selector
 extern Selector *selector_create(Scanner *scanner, XmlProgram *program);
 
 /*
- * Fills a batch with at least one and at most `wanted` rows. The caller sets the selection's table,
- * first_row, first_number and id_offset.
+ * Queues the selection of at least one and at most `wanted` rows. The caller sets the selection's
+ * table, first_row, first_number and id_offset.
  */
-extern void select_rows(Selector *selector, XmlSelection selection, uint32 wanted,
-						CellBatch *batch);
+extern void select_queue(Selector *selector, XmlSelection selection, uint32 wanted);
+
+/* Waits for those rows, and fills a batch with them. */
+extern void select_finish(Selector *selector, CellBatch *batch);
 
 /* Where in the window a cell of the latest batch came from. It is before the row if unknown. */
 extern uint32 select_origin(Selector *selector, uint32 row, int column);

@@ -55,10 +55,14 @@ run_task(Scanner *s, const XmlTask *task)
 	}
 }
 
-static void
-find_rows(Scanner *s)
+void
+queue_rows(Scanner *s)
 {
 	const XmlProgram *program = s->program;
+
+	if (program == NULL)
+		return;
+
 	size_t count = s->view.node_count;
 	size_t words = count * s->layout.table_count;
 	size_t most = 0;
@@ -81,22 +85,18 @@ find_rows(Scanner *s)
 	launch_xml_count_rows(s->run, count, TREE_ARGUMENTS(s), s->sums);
 	scan(s->run, s->sums, words, SCAN_SUM);
 	launch_xml_list_rows(s->run, count, TREE_ARGUMENTS(s), s->sums, s->rows);
-	if (program->has_shared_columns)
-	{
-		uint32 rows;
-
-		buffer_get(s->sums, words * sizeof(uint32), sizeof(rows), &rows);
-		launch_xml_judge(s->run, rows, TREE_ARGUMENTS(s), s->rows, s->sums);
-	}
 }
 
 void
-find_rows_and_cut(Scanner *s)
+queue_cut(Scanner *s)
 {
-	if (s->program != NULL)
-		find_rows(s);
+	if (s->program != NULL && s->program->has_shared_columns)
+	{
+		uint32 rows = scan_total(s->sums, s->view.node_count * s->layout.table_count);
+
+		launch_xml_judge(s->run, rows, TREE_ARGUMENTS(s), s->rows, s->sums);
+	}
 	buffer_reserve(s->chain, Min(s->view.node_count, XML_MAX_DEPTH + 1) * sizeof(uint32));
 	launch_xml_cut(s->run, 1, s->nodes, s->shared_status, s->view, s->layout.table_count,
 				   s->chunk_counts, s->sums, s->chain);
-	scanner_read_status(s);
 }

@@ -45,14 +45,14 @@ typedef struct Note
 	bool outside;
 } Note;
 
-typedef enum Failure
+typedef enum DtdOutcome
 {
 	NO_FAILURE,
 	MALFORMED,
 	UNDEFINED_ENTITY,
 	TOO_LARGE,
 	NO_MEMORY
-} Failure;
+} DtdOutcome;
 
 typedef struct Reading
 {
@@ -63,7 +63,7 @@ typedef struct Reading
 	bool in_external;
 	bool passed_unread; /* a parameter entity that was not read may override what follows it */
 
-	Failure failure; /* the first */
+	DtdOutcome failure; /* the first */
 	Text detail;
 	size_t offset;
 	int external_line; /* or 0 */
@@ -89,7 +89,7 @@ copy_text(Reading *self, const xmlChar *string)
 }
 
 static void
-fail(xmlParserCtxt *parser, Failure failure, const xmlChar *detail)
+fail(xmlParserCtxt *parser, DtdOutcome failure, const xmlChar *detail)
 {
 	Reading *self = reading_of(parser);
 	const xmlParserInput *input = parser->inputNr > 0 ? parser->inputTab[0] : NULL;
@@ -291,21 +291,22 @@ run_parser(Reading *self, const StringInfoData *document)
 	xmlSetStructuredErrorFunc(saved_argument, saved_handler);
 }
 
-Fault *
+Problem *
 dtd_too_large(void)
 {
-	return fault_create(ERRCODE_PROGRAM_LIMIT_EXCEEDED,
-						psprintf("entity expansion exceeds the limit of %d MB", MAX_EXPANSION_MB));
+	return problem_create(
+		ERRCODE_PROGRAM_LIMIT_EXCEEDED,
+		psprintf("entity expansion exceeds the limit of %d MB", MAX_EXPANSION_MB));
 }
 
-Fault *
+Problem *
 dtd_undefined_entity(Text name)
 {
-	return fault_create(ERRCODE_INVALID_XML_DOCUMENT,
-						psprintf("entity \"%s\" is not defined", text_for_message(name)));
+	return problem_create(ERRCODE_INVALID_XML_DOCUMENT,
+						  psprintf("entity \"%s\" is not defined", text_for_message(name)));
 }
 
-static Fault *
+static Problem *
 describe_failure(const Reading *self)
 {
 	if (self->failure == NO_MEMORY)
@@ -318,7 +319,7 @@ describe_failure(const Reading *self)
 	const char *reason = self->failure == UNDEFINED_ENTITY
 							 ? dtd_undefined_entity(self->detail)->message
 							 : text_for_message((Text){detail, strcspn(detail, "\n")});
-	Fault *fault = fault_create(ERRCODE_INVALID_XML_DOCUMENT, NULL);
+	Problem *fault = problem_create(ERRCODE_INVALID_XML_DOCUMENT, NULL);
 
 	if (self->external_line > 0)
 	{
@@ -370,7 +371,7 @@ add_attribute(Dtd *dtd, const Note *note)
 		dtd->needs_tags = element->has_rules = true;
 }
 
-Fault *
+Problem *
 dtd_parse(const DtdSource *source, Dtd *into, size_t *fault_offset)
 {
 	const char *declaration = source->standalone ? STANDALONE_DECLARATION : PLAIN_DECLARATION;

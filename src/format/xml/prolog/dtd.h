@@ -75,13 +75,13 @@ typedef struct DtdSource
  * Fills in a Dtd, in the current memory context. If the source is not well-formed, it returns the
  * fault, and its offset in the DOCTYPE.
  */
-extern Fault *dtd_parse(const DtdSource *source, Dtd *into, size_t *fault_offset);
+extern Problem *dtd_parse(const DtdSource *source, Dtd *into, size_t *fault_offset);
 
 /* The fault of going past MAX_EXPANSION. */
-extern Fault *dtd_too_large(void);
+extern Problem *dtd_too_large(void);
 
 /* The fault of naming a general entity that nothing declares. */
-extern Fault *dtd_undefined_entity(Text name);
+extern Problem *dtd_undefined_entity(Text name);
 
 /* Whether a name is lt, gt, amp, quot or apos. */
 static inline bool

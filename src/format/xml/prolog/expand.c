@@ -20,7 +20,7 @@ void
 expander_fail(Expander *self, const DtdEntity *entity, const char *problem)
 {
 	if (self->fault == NULL)
-		self->fault = fault_create(
+		self->fault = problem_create(
 			ERRCODE_INVALID_XML_DOCUMENT,
 			entity != NULL ? psprintf("entity \"%s\" %s", text_for_message(entity->name), problem)
 						   : psprintf("an attribute value %s", problem));
@@ -250,7 +250,7 @@ expansion_of(Expander *self, DtdEntity *entity, Place place)
 	else if (entity->open)
 		expander_fail(self, entity, "refers to itself");
 	else if (self->depth >= MAX_ENTITY_DEPTH)
-		self->fault = fault_create(
+		self->fault = problem_create(
 			ERRCODE_PROGRAM_LIMIT_EXCEEDED,
 			psprintf("entity nesting exceeds the limit of %d levels", MAX_ENTITY_DEPTH));
 	else

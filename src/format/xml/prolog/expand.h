@@ -18,7 +18,7 @@ typedef struct Expander
 	Dtd *dtd;
 	bool html_entities;
 	bool replace_invalid_chars;
-	Fault *fault;
+	Problem *fault;
 
 	const DtdEntity *entity; /* the innermost that is being expanded, or NULL */
 	int depth;               /* of entities within entities */

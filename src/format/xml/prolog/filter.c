@@ -87,7 +87,7 @@ filter_create(MemoryContext context, const InputOptions *options)
 static Stop
 fail(Filter *self, int sqlstate, const char *message, const char *hint)
 {
-	self->expander.fault = fault_create(sqlstate, message);
+	self->expander.fault = problem_create(sqlstate, message);
 	self->expander.fault->hint = hint;
 	return STOP_AT_FAULT;
 }
@@ -243,7 +243,7 @@ blank_out(Rewriter *rewriter, const char *until)
 		blanks[i] = xml_is_blank(rewriter->at[i]) ? rewriter->at[i] : ' ';
 
 	/* It is no expansion, and there may be a fault just after it. */
-	Fault *fault = rewriter->expander->fault;
+	Problem *fault = rewriter->expander->fault;
 
 	rewriter->expander->fault = NULL;
 	rewrite_replace(rewriter, until, (Text){blanks, size});
@@ -286,7 +286,7 @@ at_doctype(Filter *self)
 	/* If it seems to have no end, libxml2 can say where it goes wrong. */
 	size_t offset = load_dtd(self, after != NULL ? text_between(rewriter->at, after)
 												 : (Text){rewriter->at, size});
-	const Fault *fault = self->expander.fault;
+	const Problem *fault = self->expander.fault;
 
 	if (after == NULL && (fault == NULL || (size == MAX_DOCTYPE_SIZE && offset > size / 2)))
 		return fail(self, ERRCODE_PROGRAM_LIMIT_EXCEEDED,

@@ -145,7 +145,7 @@ may_add(Rewriter *self, size_t more)
 	if (self->out_offset + self->out->len + more >
 			MAX_EXPANSION + MAX_AMPLIFICATION * self->copied_offset &&
 		expander->fault == NULL)
-		expander->fault = fault_create(
+		expander->fault = problem_create(
 			ERRCODE_PROGRAM_LIMIT_EXCEEDED,
 			psprintf("entity expansion exceeds the limit of %d times the size of the document",
 					 MAX_AMPLIFICATION));

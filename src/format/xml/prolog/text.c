@@ -4,9 +4,8 @@
 #include "common/hashfn.h"
 #include "mb/pg_wchar.h"
 
+#include "base/problem.h"
 #include "format/xml/prolog/text.h"
-
-#define MESSAGE_TEXT_SIZE 200
 
 typedef struct NameEntry
 {
@@ -70,15 +69,7 @@ text_offset_with_line_ends(Text text, size_t plain_offset)
 char *
 text_for_message(Text text)
 {
-	int valid =
-		pg_encoding_verifymbstr(PG_UTF8, text.bytes, (int) Min(text.size, MESSAGE_TEXT_SIZE));
-	char *shown = pnstrdup(text.bytes, valid);
-
-	if (GetDatabaseEncoding() != PG_UTF8)
-		for (char *c = shown; *c != '\0'; c++)
-			if (IS_HIGHBIT_SET(*c))
-				*c = '?';
-	return shown;
+	return clip_value(text.bytes, text.size);
 }
 
 void *
