@@ -17,6 +17,7 @@
 #include "optimizer/optimizer.h"
 #include "utils/datum.h"
 #include "utils/lsyscache.h"
+#include "utils/snapmgr.h"
 #include "utils/tuplestore.h"
 
 #include "api/plan/plan.h"
@@ -322,9 +323,15 @@ end_scan(CustomScanState *node)
 {
 	RowsScan *scan = (RowsScan *) node;
 
+	/*
+	 * Stopping may read on in the source. No snapshot is active when a cursor is closed by COMMIT
+	 * or by a client's message, and a later one could show another large object.
+	 */
+	PushActiveSnapshot(node->ss.ps.state->es_snapshot);
 	stop_reader(scan);
 	drop_store(scan);
 	rows_call_end(scan->call);
+	PopActiveSnapshot();
 }
 
 static void
