@@ -67,6 +67,10 @@ typedef enum RowsPrivate
 extern const CustomScanMethods rows_scan_methods;
 extern void rows_replace_paths(PlannerInfo *root, RelOptInfo *rel, RangeTblEntry *table);
 
+/* The _rows functions are parallel safe, but the types of their columns may not be. */
+extern void rows_check_parallel_safety(RelOptInfo *rel, const RangeTblEntry *table);
+extern bool type_converts_in_workers(Oid type);
+
 /* The RowsFormat of the function that `node` calls, or -1. */
 extern int rows_format_of(const Node *node);
 

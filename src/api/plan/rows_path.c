@@ -4,6 +4,7 @@
 #include "access/detoast.h"
 #include "access/sysattr.h"
 #include "access/xact.h"
+#include "catalog/pg_proc.h"
 #include "catalog/pg_type.h"
 #include "miscadmin.h"
 #include "nodes/makefuncs.h"
@@ -14,6 +15,7 @@
 #include "optimizer/restrictinfo.h"
 #include "utils/lsyscache.h"
 #include "utils/resowner.h"
+#include "utils/typcache.h"
 
 #include "api/plan/plan.h"
 #include "api/rows_call.h"
@@ -121,6 +123,63 @@ rows_replace_paths(PlannerInfo *root, RelOptInfo *rel, RangeTblEntry *table)
 											  plain->param_info != NULL);
 		lfirst(cell) = path;
 	}
+}
+
+/*
+ * Whether text may become a value of this type in a parallel worker. PostgreSQL keeps every domain
+ * out of workers, because its checks can change without the plan being made again.
+ */
+bool
+type_converts_in_workers(Oid type)
+{
+	char kind = get_typtype(type);
+	Oid element = get_element_type(type);
+	Oid input, parameter;
+
+	check_stack_depth();
+	getTypeInputInfo(type, &input, &parameter);
+	if (kind == TYPTYPE_DOMAIN || func_parallel(input) != PROPARALLEL_SAFE)
+		return false;
+	if (OidIsValid(element))
+		return type_converts_in_workers(element);
+	if (kind == TYPTYPE_RANGE)
+		return type_converts_in_workers(get_range_subtype(type));
+	if (kind == TYPTYPE_MULTIRANGE)
+		return type_converts_in_workers(get_multirange_range(type));
+	if (kind != TYPTYPE_COMPOSITE)
+		return true;
+
+	TupleDesc desc = lookup_rowtype_tupdesc_copy(type, -1);
+
+	for (int i = 0; i < desc->natts; i++)
+		if (!TupleDescAttr(desc, i)->attisdropped &&
+			!type_converts_in_workers(TupleDescAttr(desc, i)->atttypid))
+			return false;
+	return true;
+}
+
+static bool
+can_run_in_workers(const RangeTblFunction *function)
+{
+	ListCell *cell;
+
+	if (rows_format_of(function->funcexpr) < 0)
+		return true;
+	foreach (cell, function->funccoltypes)
+		if (!type_converts_in_workers(lfirst_oid(cell)))
+			return false;
+	return true;
+}
+
+void
+rows_check_parallel_safety(RelOptInfo *rel, const RangeTblEntry *table)
+{
+	ListCell *cell;
+
+	foreach (cell, table->functions)
+		rel->consider_parallel = rel->consider_parallel && can_run_in_workers(lfirst(cell));
+	foreach (cell, rel->pathlist)
+		((Path *) lfirst(cell))->parallel_safe &= rel->consider_parallel;
 }
 
 static double
