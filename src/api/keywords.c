@@ -53,7 +53,7 @@ gpu_contains(PG_FUNCTION_ARGS)
 
 	Verdict verdict = search_verdicts(matcher)[0];
 
-	run_publish(matcher->run);
+	matcher_finish(matcher);
 	fcinfo->isnull = verdict == VERDICT_NULL;
 	PG_RETURN_BOOL(verdict == VERDICT_TRUE);
 }
@@ -125,7 +125,7 @@ search_matrix(Matcher *matcher, Texts *texts)
 				errhint("gpu_keyword_hits() lists only the pairs that match."));
 	if (texts->count == 0 || set->count == 0)
 	{
-		run_publish(matcher->run);
+		matcher_finish(matcher);
 		PG_RETURN_ARRAYTYPE_P(construct_empty_array(BOOLOID));
 	}
 
@@ -143,7 +143,7 @@ search_matrix(Matcher *matcher, Texts *texts)
 				mark_keyword(set, row, pair_keyword(matcher, &found.pairs[slot]));
 		}
 	}
-	run_publish(matcher->run);
+	matcher_finish(matcher);
 	PG_RETURN_ARRAYTYPE_P(matrix);
 }
 
@@ -228,7 +228,7 @@ gpu_keyword_hits(PG_FUNCTION_ARGS)
 		for (uint32 i = 0; i < matcher->batch.count; i++)
 			store_hits(matcher, found, i, hits, (ReturnSetInfo *) fcinfo->resultinfo);
 	}
-	run_publish(matcher->run);
+	matcher_finish(matcher);
 	pfree(hits);
 	return (Datum) 0;
 }

@@ -29,6 +29,16 @@ buffer_capacity(const DeviceBuffer *buffer)
 	return buffer->block != NULL ? buffer->block->size - BUFFER_SLACK : 0;
 }
 
+size_t
+run_buffer_bytes(const Run *run)
+{
+	size_t bytes = 0;
+
+	for (DeviceBuffer *buffer = ((RunState *) run)->buffers; buffer != NULL; buffer = buffer->next)
+		bytes += buffer_capacity(buffer);
+	return bytes;
+}
+
 void
 buffer_release(DeviceBuffer *buffer)
 {

@@ -80,6 +80,9 @@ extern uint32 run_batch_size(const Run *run);
 extern size_t run_buffer_limit(const Run *run);
 extern size_t run_memory_limit(const Run *run);
 
+/* What its buffers hold now. */
+extern size_t run_buffer_bytes(const Run *run);
+
 /* Called by the generated launch_* functions. */
 extern void run_launch(Run *run, Kernel *kernel, uint32 items, void *const *arguments);
 

@@ -413,8 +413,8 @@ mender_init(Mender *m, Reader *reader, Output *output)
 		reader->row_context =
 			AllocSetContextCreate(reader->context, "gpuxml row", ALLOCSET_DEFAULT_SIZES);
 	if (output->context == NULL)
-		output->context =
-			AllocSetContextCreate(reader->context, "gpuxml tuples", ALLOCSET_DEFAULT_SIZES);
+		output->context = AllocSetContextCreate(reader->engine->run->context, "gpuxml tuples",
+												ALLOCSET_DEFAULT_SIZES);
 	if (m->state->converters == NULL)
 	{
 		m->state->converters = palloc(shape->column_count * sizeof(Converter));

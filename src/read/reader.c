@@ -15,6 +15,7 @@
 #include "utils/memutils.h"
 
 #include "base/compat.h"
+#include "device/rest.h"
 #include "read/reader_state.h"
 
 /* What converting and forming add to a parser's cost on the host. */
@@ -60,16 +61,12 @@ engine_on(Reader *reader, Device *device)
 {
 	Engine *engine = &reader->engines[device != device_host()];
 
-	if (engine->run != NULL && run_is_on(engine->run, device))
+	if (!run_resume(&engine->run, device, reader->context))
 		return engine;
-	if (engine->run != NULL)
-		run_end(engine->run);
-	engine->run = NULL;
 
-	MemoryContext caller = MemoryContextSwitchTo(reader->context);
-	Run *run = run_begin(device);
+	Run *run = engine->run;
+	MemoryContext caller = MemoryContextSwitchTo(run->context);
 
-	MemoryContextSwitchTo(run->context);
 	engine->input = input_create(run, &reader->format->input);
 	engine->parser = reader->format->open(reader->format, run);
 	engine->former = former_create(run);
@@ -77,7 +74,7 @@ engine_on(Reader *reader, Device *device)
 	for (int i = 0; i < reader->shape_count; i++)
 		engine->layouts[i] = layout_create(run, &reader->shapes[i], &reader->format->style,
 										   reader->options.compress);
-	engine->run = run;
+	engine->output = (Output){0};
 	MemoryContextSwitchTo(caller);
 	return engine;
 }
@@ -266,7 +263,7 @@ take_rows(Reader *reader, Output *output)
 	uint32 wanted = Min(slice->rows - taken, rows_wanted(reader, shape));
 	TupleBatch *batch = &output->batch;
 
-	output_reserve(output, reader->context, wanted);
+	output_reserve(output, reader->engine->run->context, wanted);
 	output->window = reader->cells.window;
 	output->formed = slice->formed + taken;
 	output->first_row_number = reader->states[shape].rows_seen + reader->next_row + 1;
@@ -294,7 +291,7 @@ take_rows(Reader *reader, Output *output)
 TupleBatch *
 reader_next(Reader *reader)
 {
-	Output *output = &reader->output;
+	Output *output = &reader->engine->output;
 
 	output->batch.rows = 0;
 	while (output->batch.rows == 0)
@@ -324,6 +321,8 @@ reader_stop(Reader *reader)
 	reader->stage = READ_AT_END;
 	input_stop(reader->engine->input);
 	run_publish(reader->engine->run);
+	run_rest(&reader->engine->run);
+	reader->engine = NULL;
 }
 
 static void
@@ -384,7 +383,7 @@ row_text(Window *window, uint32 offset, int64 row_number)
 char *
 reader_row_text(Reader *reader, uint32 row)
 {
-	const Output *output = &reader->output;
+	const Output *output = &reader->engine->output;
 	uint32 pick = output->has_picks ? output->picks[row] : row;
 
 	return row_text(output->window, output->formed[pick].begin, output->first_row_number + pick);

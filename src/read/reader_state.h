@@ -6,16 +6,6 @@
 #include "row/convert.h"
 #include "row/former.h"
 
-/* Everything that belongs to one device. */
-typedef struct Engine
-{
-	Run *run; /* NULL until it is needed */
-	Input *input;
-	Parser *parser;
-	Former *former;
-	Layout **layouts; /* by shape */
-} Engine;
-
 typedef struct ShapeState
 {
 	Verifier *verifier;
@@ -37,6 +27,17 @@ typedef struct Output
 	uint32 *picks;          /* each row's index in `formed` */
 	bool has_picks;         /* otherwise they are 0, 1, 2... */
 } Output;
+
+/* Everything that belongs to one device. */
+typedef struct Engine
+{
+	Run *run; /* NULL until it is needed, and once it has been ended while it rested */
+	Input *input;
+	Parser *parser;
+	Former *former;
+	Layout **layouts; /* by shape */
+	Output output;
+} Engine;
 
 /* What the device was last given to do. */
 typedef enum ReadStage
@@ -60,8 +61,8 @@ struct Reader
 	ReadOptions options;
 
 	Engine engines[2]; /* the host and one other, so that sources of mixed sizes keep both */
-	Engine *engine;
-	Source *source; /* NULL while stopped */
+	Engine *engine;    /* NULL while stopped */
+	Source *source;    /* NULL while stopped */
 	ReadStage stage;
 	bool wants_window;  /* the parser's next step opens one */
 	int windows_opened; /* since the latest batch went out */
@@ -72,8 +73,6 @@ struct Reader
 	Slice slice;
 	uint32 next_row;        /* of `cells` */
 	bool has_cells_on_host; /* for the current slice */
-
-	Output output;
 };
 
 static inline void

@@ -5,6 +5,7 @@
 
 #include "base/compat.h"
 #include "base/options.h"
+#include "device/rest.h"
 #include "launch/text/html.h"
 #include "text/html.h"
 #include "text/html_pieces.h"
@@ -23,7 +24,8 @@ struct Html
 /* Kept from one row to the next. */
 typedef struct Call
 {
-	Html *html;
+	Run *run;
+	Html *html; /* NULL until the run is ready */
 	Packed batch;
 } Call;
 
@@ -56,22 +58,19 @@ html_visible_text(Html *html, const Packed *source)
 static Call *
 call_on(FmgrInfo *function, Device *device)
 {
+	if (function->fn_extra == NULL)
+		function->fn_extra = MemoryContextAllocZero(function->fn_mcxt, sizeof(Call));
+
 	Call *call = function->fn_extra;
 
-	if (call != NULL && run_is_on(call->batch.run, device))
-		return call;
-	function->fn_extra = NULL;
-	if (call != NULL)
-		run_end(call->batch.run);
-
-	MemoryContext caller = MemoryContextSwitchTo(function->fn_mcxt);
-	Run *run = run_begin(device);
-
-	MemoryContextSwitchTo(caller);
-	call = MemoryContextAlloc(run->context, sizeof(Call));
-	call->html = html_begin(run);
-	packed_init(&call->batch, run);
-	return function->fn_extra = call;
+	if (run_resume(&call->run, device, function->fn_mcxt))
+		call->html = NULL;
+	if (call->html == NULL)
+	{
+		packed_init(&call->batch, call->run);
+		call->html = html_begin(call->run);
+	}
+	return call;
 }
 
 static Datum
@@ -86,7 +85,8 @@ extract_text(FunctionCallInfo fcinfo, Texts *texts)
 	text_result_begin(&result, texts);
 	while (packed_next(&call->batch, texts))
 		text_result_add(&result, html_visible_text(call->html, &call->batch));
-	run_publish(call->batch.run);
+	run_publish(call->run);
+	run_rest(&call->run);
 	return text_result_finish(&result);
 }
 

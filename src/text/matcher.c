@@ -9,6 +9,7 @@
 
 #include "base/compat.h"
 #include "base/settings.h"
+#include "device/rest.h"
 #include "text/matcher.h"
 
 /* What a byte of text costs the host device, in nanoseconds. */
@@ -165,25 +166,23 @@ matcher_choose_device(Matcher *matcher, Program *program, double bytes)
 {
 	Device *device = device_choose(program, host_ms(matcher, bytes));
 
-	if (matcher->run == NULL || !run_is_on(matcher->run, device))
+	if (run_resume(&matcher->run, device, matcher->context))
 	{
-		if (matcher->run != NULL)
-			run_end(matcher->run);
-		matcher->run = NULL;
 		matcher->image = NULL;
 		matcher->html = NULL;
 		matcher->extra = NULL;
-
-		MemoryContext caller = MemoryContextSwitchTo(matcher->context);
-		Run *run = run_begin(device);
-
-		MemoryContextSwitchTo(caller);
-		packed_init(&matcher->batch, run);
-		matcher->run = run;
+		packed_init(&matcher->batch, matcher->run);
 		matcher->run_number++;
 	}
 	if (matcher->image == NULL)
 		matcher->image = keywords_on_device(matcher->set, device);
+}
+
+void
+matcher_finish(Matcher *matcher)
+{
+	run_publish(matcher->run);
+	run_rest(&matcher->run);
 }
 
 Html *

@@ -67,6 +67,9 @@ extern Matcher *matcher_for_call(FunctionCallInfo fcinfo, int argument, MatchOpt
 /* Moves to the device that suits so many bytes of text. That may end the earlier run. */
 extern void matcher_choose_device(Matcher *matcher, Program *program, double bytes);
 
+/* Publishes the call's figures, and lets the run rest until the next matcher_choose_device(). */
+extern void matcher_finish(Matcher *matcher);
+
 /* The run's HTML tokenizer. */
 extern Html *matcher_html(Matcher *matcher);
 

@@ -82,7 +82,7 @@ gpu_replace(PG_FUNCTION_ARGS)
 		document = (text *) replace_all(matcher, &texts);
 		document = respelled ? respell_text(document, FROM_KERNELS) : document;
 	}
-	run_publish(matcher->run);
+	matcher_finish(matcher);
 	PG_RETURN_TEXT_P(document);
 }
 
@@ -101,6 +101,6 @@ gpu_replace_many(PG_FUNCTION_ARGS)
 		documents = (ArrayType *) replace_all(matcher, &texts);
 		documents = respelled ? respell_array(documents, FROM_KERNELS) : documents;
 	}
-	run_publish(matcher->run);
+	matcher_finish(matcher);
 	PG_RETURN_ARRAYTYPE_P(documents);
 }

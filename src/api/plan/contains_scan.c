@@ -65,6 +65,7 @@ typedef struct ContainsScan
 	Matcher *matcher;
 	bool has_keywords;
 	bool has_null_argument;
+	bool is_resting; /* the matcher has finished a pass, and its run may be gone */
 	int run_number;
 	RowBatch batches[2];
 	Pass pass;
@@ -139,12 +140,22 @@ choose_device(ContainsScan *scan, double bytes)
 	RunStats stats = matcher->run != NULL ? matcher->run->stats : (RunStats){0};
 
 	search_choose_device(matcher, bytes);
+	scan->is_resting = false;
 	if (scan->run_number == matcher->run_number)
 		return;
 	matcher->run->stats = stats;
 	row_batch_init(&scan->batches[0], matcher->run);
 	row_batch_init(&scan->batches[1], matcher->run);
 	scan->run_number = matcher->run_number;
+}
+
+static void
+finish_search(ContainsScan *scan)
+{
+	if (scan->matcher->run == NULL || scan->is_resting)
+		return;
+	matcher_finish(scan->matcher);
+	scan->is_resting = true;
 }
 
 /* Like the function, the node looks at keywords and options only once it has a text. */
@@ -290,8 +301,13 @@ next_batch(ContainsScan *scan)
 
 	if (pass->searching == NULL)
 	{
+		if (scan->is_resting && scan->has_keywords && !pass->at_end)
+			choose_device(scan, 0);
 		if (!find_row(scan))
+		{
+			finish_search(scan);
 			return false;
+		}
 		if (!pass->is_settled)
 		{
 			double rows_left = Max(scan->expected_rows - pass->rows_read, pass->rows_read);
@@ -400,8 +416,7 @@ end_scan(CustomScanState *node)
 {
 	ContainsScan *scan = (ContainsScan *) node;
 
-	if (scan->matcher->run != NULL)
-		run_publish(scan->matcher->run);
+	finish_search(scan);
 	if (node->ss.ss_currentScanDesc != NULL)
 		table_endscan(node->ss.ss_currentScanDesc);
 }
