@@ -6,6 +6,9 @@ SANITIZE_FLAGS = -O1 -gline-tables-only -fPIC -std=gnu11 -pthread -w -fno-strict
 	-ffp-contract=off -fno-omit-frame-pointer -fno-sanitize-recover=all -shared-libsan \
 	-fsanitize=address,undefined,fuzzer-no-link
 
+# Our own assertions are checked too, although the server was built without its own.
+SANITIZE_FLAGS += -DUSE_ASSERT_CHECKING
+
 # An empty buffer is a null pointer, to which kernels may add zero.
 SANITIZE_FLAGS += -fno-sanitize=pointer-overflow
 

@@ -1,6 +1,6 @@
 # Targets that run against a throwaway cluster. docs/testing.md describes them.
 
-.PHONY: test test-oclgrind test-majors test-package stress
+.PHONY: test test-oclgrind test-majors test-package test-upgrade test-assertions stress
 test:
 	@tools/install-packages test
 	@test/run $(SUITES)
@@ -17,6 +17,14 @@ test-majors:
 test-package:
 	@tools/install-packages test
 	@test/package
+
+test-upgrade:
+	@tools/install-packages test
+	@test/with-cluster /usr/bin/python3 -m pytest -q --tb=short test/under_upgrade.py
+
+test-assertions:
+	@tools/install-packages test assertions
+	@test/with-assertions
 
 stress:
 	@tools/install-packages test
