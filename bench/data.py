@@ -11,6 +11,10 @@ ROWS = {
     "orders.xml": 4_000_000,
     "orders.tsv": 4_000_000,
     "orders.csv": 4_000_000,
+    "sales.xml": 4_000_000,
+    "sales.csv": 4_000_000,
+    "visits.csv": 4_000_000,
+    "articles.xml": 200_000,
     "posts.xml": 1_150_000,
     "posts.tsv": 200_000,
     "wiki.xml": 100_000,
@@ -20,6 +24,10 @@ ROWS = {
 }
 
 ORDERS = "id int, code text, customer int, total numeric, placed timestamp, paid bool, note text"
+SALES = (
+    "id bigint, uid uuid, customer int, code text, total numeric(12,2), placed timestamptz, "
+    "paid bool, note text"
+)
 WIDE = "id int, code text, data text"
 TABLES = {
     "texts": "id int, body text",

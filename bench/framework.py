@@ -1,5 +1,6 @@
 """Runs the product and its peer in turn, checks that they agree, and records the result."""
 
+import functools
 import shutil
 import statistics
 import subprocess
@@ -79,6 +80,10 @@ class Bench:
     patience: float = 4
     target: str = ""
     results: list[Result] = field(default_factory=list)
+
+    @functools.cached_property
+    def has_gpu(self) -> bool:
+        return bool(self.execute("SELECT 1 FROM gpuxml_devices() WHERE type = 'gpu'"))
 
     def scaled(self, count: float) -> int:
         """A full-size count at this run's scale."""

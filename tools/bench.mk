@@ -15,13 +15,17 @@ build/bench/bench-%: bench/programs/%.cpp
 	@mkdir -p $(@D)
 	$(CXX) $(BENCH_FLAGS) -o $@ $< $(BENCH_LIBS_$*)
 
-.PHONY: demo bench bench-programs
+.PHONY: demo bench bench-logical bench-programs
 bench-programs: $(BENCH_PROGRAMS)
 
 bench:
 	@tools/install-packages bench
 	PGCONF='-c shared_buffers=1GB -c max_wal_size=16GB $(PGCONF)' \
 		test/with-cluster /usr/bin/python3 -m bench $(BENCH)
+	$(if $(filter-out --%,$(firstword $(BENCH))),,$(MAKE) bench-logical)
+
+bench-logical:
+	$(MAKE) bench PGCONF='-c wal_level=logical' BENCH='E3logical --json build/logical.json $(BENCH)'
 
 demo:
 	@tools/install-packages

@@ -157,12 +157,12 @@ put_code(void)
 }
 
 static void
-put_timestamp(char separator)
+put_timestamp_from(uint32_t first_year, uint32_t years, char separator)
 {
 	static const uint32_t ranges[][2] = {{1, 12}, {1, 28}, {0, 24}, {0, 60}, {0, 60}};
 	const char before[] = {'-', '-', separator, ':', ':'};
 
-	put_number(2015 + below(10));
+	put_number(first_year + below(years));
 	for (size_t i = 0; i < COUNT(ranges); i++)
 	{
 		*out++ = before[i];
@@ -170,9 +170,15 @@ put_timestamp(char separator)
 	}
 }
 
+static void
+put_timestamp(char separator)
+{
+	put_timestamp_from(2015, 10, separator);
+}
+
 /* One note in 16 has a comma or an ampersand, which CSV or XML has to protect. */
 static void
-put_note(Format format)
+put_note(Format format, uint32_t least)
 {
 	uint32_t kind = below(32);
 	bool quoted = kind == 0 && format == CSV;
@@ -184,7 +190,7 @@ put_note(Format format)
 		put_words(20);
 		put_string(kind == 0 ? ", " : format == XML ? " &amp; " : " & ");
 	}
-	put_words((kind < 2 ? 26 : 48) + below(41));
+	put_words((kind < 2 ? least - 22 : least) + below(41));
 	if (quoted)
 		PUT("\"");
 }
@@ -210,9 +216,124 @@ order_row(uint32_t id, Format format)
 	BETWEEN("</placed><paid>");
 	put_string(below(4) ? "true" : "false");
 	BETWEEN("</paid><note>");
-	put_note(format);
+	put_note(format, 48);
 	if (format == XML)
 		PUT("</note></order>");
+}
+
+static void
+put_hex(int digits)
+{
+	while (digits-- > 0)
+		*out++ = "0123456789abcdef"[below(16)];
+}
+
+static void
+put_uuid(void)
+{
+	static const int groups[] = {8, 4, 4, 4, 12};
+
+	for (size_t i = 0; i < COUNT(groups); i++)
+	{
+		put("-", i > 0);
+		put_hex(groups[i]);
+	}
+}
+
+/* One of the frequent words, which are all ASCII. */
+static void
+put_common_word(void)
+{
+	const Word *word = &words[50 + below(150)];
+
+	put(word->text, word->length - 1);
+}
+
+/* Only the id ascends: every other key of a sale is random. */
+static void
+sale_row(uint32_t id, Format format)
+{
+	if (format == XML)
+		PUT("<sale id=\"");
+	put_number(id);
+	BETWEEN("\"><uid>");
+	put_uuid();
+	BETWEEN("</uid><customer>");
+	put_number(1 + below(100000));
+	BETWEEN("</customer><code>");
+	put_common_word();
+	PUT("-");
+	put_number(below(1000000));
+	BETWEEN("</code><total>");
+	put_number(below(20000));
+	PUT(".");
+	put_digits(below(100), 2);
+	BETWEEN("</total><placed>");
+	put_timestamp_from(2021, 4, ' ');
+	PUT("+00");
+	BETWEEN("</placed><paid>");
+	put_string(below(4) ? "true" : "false");
+	BETWEEN("</paid><note>");
+	put_note(format, 32);
+	if (format == XML)
+		PUT("</note></sale>");
+}
+
+/* The types and spellings of an application's own tables. */
+static void
+visit_row(uint32_t id, Format format)
+{
+	static const char *const moods[] = {"new", "open", "paid", "closed"};
+
+	put_number(id);
+	out += sprintf(out, ",%02u/%02u/%u", 1 + below(12), 1 + below(28), 2021 + below(4));
+	out += sprintf(out, ",%u/%u/%u %u:%02u:%02u %s", 1 + below(12), 1 + below(28), 2021 + below(4),
+				   1 + below(12), below(60), below(60), below(2) ? "AM" : "PM");
+	out += sprintf(out, ",%s,10.%u.%u.%u", moods[below(4)], below(256), below(256), below(256));
+	out += sprintf(out, ",%u days %02u:%02u:00", below(30), below(24), below(60));
+	out += sprintf(out, ",\"{%u,%u,%u}\"", below(1000), below(1000), below(1000));
+	out += sprintf(out, ",\"{\"\"n\"\": %u, \"\"tag\"\": \"\"", below(1000));
+	put_common_word();
+	PUT("\"\"}\"");
+}
+
+static void
+put_element(const char *name, uint32_t bytes)
+{
+	out += sprintf(out, "\n      <%s>", name);
+	put_words(bytes);
+	out += sprintf(out, "</%s>", name);
+}
+
+/* A citation in the manner of PubMed's: deep, and mostly lists that a load passes over. */
+static void
+article_row(uint32_t id, Format format)
+{
+	out += sprintf(out, "<Article>\n  <Citation Status=\"MEDLINE\">\n    <PMID>%u</PMID>", id);
+	out += sprintf(out, "\n    <Journal><Issue><Year>%u</Year></Issue>", 1950 + below(75));
+	put_element("Title", 20 + below(30));
+	PUT("\n    </Journal>\n    <Abstract>");
+	put_element("Text", 600 + below(1200));
+	PUT("\n    </Abstract>\n    <Authors>");
+	for (uint32_t n = 1 + below(10); n > 0; n--)
+	{
+		PUT("\n    <Author Valid=\"Y\">");
+		put_element("LastName", 14);
+		put_element("ForeName", 14);
+		put_element("Affiliation", 40 + below(80));
+		PUT("\n    </Author>");
+	}
+	PUT("\n    </Authors>\n    <Headings>");
+	for (uint32_t n = 4 + below(16); n > 0; n--)
+	{
+		out += sprintf(out, "\n    <Heading UI=\"D%06u\" Major=\"N\">", below(60000));
+		put_element("Name", 15 + below(20));
+		PUT("\n    </Heading>");
+	}
+	PUT("\n    </Headings>\n  </Citation>\n  <Ids>");
+	out += sprintf(out, "<Id Type=\"pubmed\">%u</Id><Id Type=\"doi\">10.%u/", id, below(9999));
+	put_hex(10);
+	PUT("</Id></Ids>\n</Article>");
 }
 
 /* HTML as the value of an XML attribute, or as a field of COPY's text format. */
@@ -371,6 +492,10 @@ static const struct Kind
 	{"orders.xml", order_row, XML, DECLARATION "\n<orders>\n", "\n", "</orders>\n"},
 	{"orders.tsv", order_row, TSV, "", "\n", ""},
 	{"orders.csv", order_row, CSV, "", "\n", ""},
+	{"sales.xml", sale_row, XML, DECLARATION "\n<sales>\n", "\n", "</sales>\n"},
+	{"sales.csv", sale_row, CSV, "", "\n", ""},
+	{"visits.csv", visit_row, CSV, "", "\n", ""},
+	{"articles.xml", article_row, XML, DECLARATION "\n<Articles>\n", "\n", "</Articles>\n"},
 	{"posts.xml", post_row, XML, DECLARATION "\n<posts>\n", "\n", "</posts>\n"},
 	{"posts.tsv", post_row, TSV, "", "\n", ""},
 	{"wiki.xml", wiki_row, XML, DECLARATION "<wiki>", "", "</wiki>"},

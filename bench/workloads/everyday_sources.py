@@ -1,0 +1,104 @@
+"""E5: compressed files, archives and many small files."""
+
+import bz2
+import lzma
+import subprocess
+import zipfile
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from pathlib import Path
+
+from bench import everyday
+from bench.data import File, literal
+from bench.everyday import Script
+from bench.framework import Bench, Goal, target
+from bench.workloads.everyday_tables import BARE, SALES_XML, load, xml_case
+
+ROWS_IN_SMALL_FILE = 20
+SMALL_FILES_SHARE = 0.25  # of the rows
+STREAM_SIZE = 8 << 20
+
+
+def gzip(path: Path, into: Path) -> None:
+    """pigz writes one stream, as gzip does."""
+    with into.open("wb") as output:
+        subprocess.run(["pigz", "-c", path], stdout=output, check=True)
+
+
+def zip_archive(path: Path, into: Path) -> None:
+    with zipfile.ZipFile(into, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        archive.write(path, "sales.csv")
+
+
+def in_streams(compress: Callable[[bytes], bytes]) -> Callable[[Path, Path], None]:
+    def write(path: Path, into: Path) -> None:
+        with path.open("rb") as source, into.open("wb") as output, ThreadPoolExecutor() as pool:
+            output.writelines(pool.map(compress, iter(lambda: source.read(STREAM_SIZE), b"")))
+
+    return write
+
+
+PACKERS = {
+    "gz": gzip,
+    "zip": zip_archive,
+    "bz2": in_streams(bz2.compress),
+    "xz": in_streams(lambda piece: lzma.compress(piece, preset=1)),
+}
+
+
+def packed(file: File, ending: str) -> File:
+    path = Path(f"{file.path}.{ending}")
+    if not path.exists():
+        unfinished = path.with_name("unfinished")
+        PACKERS[ending](file.path, unfinished)
+        unfinished.chmod(0o644)
+        unfinished.rename(path)
+    return replace(file, path=path)
+
+
+def copy_through(program: str, ending: str) -> Script:
+    def script(file: File) -> str:
+        command = literal(f"{program} {packed(file, ending).path}")
+        return f"COPY loaded FROM PROGRAM {command} (FORMAT csv)"
+
+    return script
+
+
+def load_packed(ending: str) -> Script:
+    return lambda file: load(packed(file, ending))
+
+
+@target("E5")
+def compressed(bench: Bench) -> None:
+    for title, ending, peer, goal in (
+        ("CSV in one gzip stream", "gz", copy_through("gzip -dc", "gz"), Goal(8, 3)),
+        ("CSV in a zip archive", "zip", copy_through("gzip -dc <", "zip"), Goal(8, 3)),
+        ("CSV as bzip2", "bz2", copy_through("bzip2 -dc", "bz2"), Goal(5, 1.2)),
+        ("CSV as xz in several streams", "xz", copy_through("xz -dc", "xz"), Goal(5, 1.2)),
+    ):
+        case = replace(BARE, title=title, product=load_packed(ending), peer=peer, goal=goal)
+        replace(case, peer_name="COPY FROM PROGRAM").run(bench)
+
+    case = xml_case("XML in one gzip stream", SALES_XML, Goal(50, 15))
+    replace(case, product=lambda file: case.product(packed(file, "gz"))).run(bench)
+
+
+def small_files(file: File) -> File:
+    """The same rows in many documents, as a pattern."""
+    folder = Path(f"{file.path}.split")
+    if not folder.exists():
+        folder.mkdir()
+        declaration, root, *rows, end = file.path.read_bytes().splitlines(keepends=True)
+        for first in range(0, len(rows), ROWS_IN_SMALL_FILE):
+            lines = [declaration, root, *rows[first : first + ROWS_IN_SMALL_FILE], end]
+            (folder / f"{first:09}.xml").write_bytes(b"".join(lines))
+    return replace(file, path=folder / "*.xml")
+
+
+@target("E5")
+def many_files(bench: Bench) -> None:
+    fewer = replace(bench, scale=bench.scale * (SMALL_FILES_SHARE if bench.has_gpu else 1))
+    count = everyday.files(fewer, "sales.xml")[0].rows // ROWS_IN_SMALL_FILE
+    case = xml_case(f"{count:,} XML files of {ROWS_IN_SMALL_FILE} rows", SALES_XML, Goal(40, 8))
+    replace(case, product=lambda file: case.product(small_files(file))).run(fewer)
