@@ -2,8 +2,10 @@
 
 import gzip
 import os
+import re
 import subprocess
 import uuid
+from pathlib import Path
 
 import psycopg
 import pytest
@@ -214,5 +216,24 @@ def test_other_hooks_still_run(server, libraries):
         assert send(db, "FORMAT gpu_csv", b"3\n") == "COPY 1"
         counted = dict(db.execute("SELECT query, rows FROM pg_stat_statements"))
     assert counted["COPY t FROM STDIN (FORMAT csv)"] == 2
-    outermost = libraries.endswith("statements")
-    assert counted.get("COPY t FROM STDIN (FORMAT gpu_csv)") == (1 if outermost else None)
+    assert counted["COPY t FROM STDIN (FORMAT gpu_csv)"] == 1
+
+
+@pytest.mark.parametrize("libraries", ["pgaudit", "pgaudit,gpuxml", "gpuxml,pgaudit"])
+def test_pgaudit_records_it_as_it_does_any_copy(server, libraries):
+    shared = subprocess.check_output(["pg_config", "--pkglibdir"], text=True).strip()
+    if not Path(shared, "pgaudit.so").exists():
+        pytest.skip("this PostgreSQL has no pgaudit")
+    server.start(f"-c shared_preload_libraries={libraries} -c pgaudit.log=write")
+    with server.connect() as db:
+        db.execute("SELECT gpuxml_last_run(); DROP TABLE IF EXISTS t; CREATE TABLE t (id int)")
+        db.execute("SET pgaudit.log_relation = on")
+        assert send(db, "FORMAT csv", "1\n2\n") == "COPY 2"
+        assert send(db, "FORMAT gpu_csv", b"3\n") == "COPY 1"
+        with pytest.raises(errors.InvalidTextRepresentation):
+            send(db, "FORMAT gpu_csv", b"4\nx\n")
+        assert db.execute("SELECT array_agg(id) FROM t").fetchone() == ([1, 2, 3],)
+        db.execute("DROP TABLE t")
+    plain, *ours = re.findall(r"AUDIT: SESSION,\d+,(.*)", server.log.read_text())
+    assert "WRITE" in plain and "public.t" in plain
+    assert ours == [plain.replace("csv", "gpu_csv")] * 2

@@ -4,7 +4,6 @@
 """
 
 import os
-import shutil
 import subprocess
 from pathlib import Path
 
@@ -87,9 +86,12 @@ def installed_files():
 def install_release(commit, folder):
     archive = subprocess.check_output(["git", "-C", ROOT, "archive", commit])
     subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
-    jobs = f"-j{os.cpu_count()}"
-    command = ["make", "-s", jobs, "-C", folder, "install", "PG_CONFIG=pg_config", "COPT=-Og -w"]
-    subprocess.run(command, check=True, env=os.environ | {"MAKEFLAGS": ""})
+
+    # The private installation, which is first on PATH, has no headers to build with.
+    environment = os.environ | {"MAKEFLAGS": "", "PATH": os.environ["PATH"].split(":", 1)[1]}
+    private = Path(os.environ["PGHOST"]).parent
+    command = ["make", "-s", f"-j{os.cpu_count()}", "install", f"DESTDIR={private}", "COPT=-Og -w"]
+    subprocess.run(command, check=True, cwd=folder, env=environment)
 
 
 def contents(db):
@@ -135,7 +137,6 @@ def test_upgrade(new_database, tmp_path, version, commit):
     for path in current:
         path.unlink()
     install_release(commit, tmp_path)
-    shutil.rmtree(tmp_path)
     with connect("host", dbname=old) as db:
         db.execute("CREATE EXTENSION gpuxml")
         db.execute(FILL)

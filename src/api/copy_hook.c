@@ -10,6 +10,8 @@
 #include "catalog/namespace.h"
 #include "commands/defrem.h"
 #include "miscadmin.h"
+#include "nodes/makefuncs.h"
+#include "parser/analyze.h"
 #include "tcop/utility.h"
 #include "utils/builtins.h"
 
@@ -38,7 +40,16 @@ static const char *const option_names[] = {
 	"delimiter", "null",     "quote", "escape",  "encoding",
 };
 
+/* A statement on its way through other extensions' hooks. */
+typedef struct PassedCopy
+{
+	const CopyStmt *statement;
+	QueryCompletion *completion;
+} PassedCopy;
+
+static PassedCopy *passed_copy;
 static ProcessUtility_hook_type next_hook;
+static post_parse_analyze_hook_type next_analyze_hook;
 
 /* The LoadFormat of a statement, or -1 if it is somebody else's. */
 static int
@@ -180,25 +191,14 @@ copy_from(ParseState *pstate, const CopyStmt *statement, LoadFormat format)
 }
 
 static void
-process_utility(PlannedStmt *plan, const char *query, bool is_read_only,
-				ProcessUtilityContext context, ParamListInfo parameters,
-				QueryEnvironment *environment, DestReceiver *receiver, QueryCompletion *completion)
+run_copy(const CopyStmt *statement, const char *text, QueryCompletion *completion)
 {
-	int format = format_of(plan->utilityStmt);
-
-	if (format < 0)
-	{
-		(next_hook != NULL ? next_hook : standard_ProcessUtility)(
-			plan, query, is_read_only, context, parameters, environment, receiver, completion);
-		return;
-	}
-
 	ParseState *pstate = make_parsestate(NULL);
 
 	check_stack_depth();
-	pstate->p_sourcetext = query;
+	pstate->p_sourcetext = text;
 
-	int64 rows = copy_from(pstate, (const CopyStmt *) plan->utilityStmt, format);
+	int64 rows = copy_from(pstate, statement, format_of((const Node *) statement));
 
 	if (completion != NULL)
 		SetQueryCompletion(completion, CMDTAG_COPY, rows);
@@ -206,9 +206,87 @@ process_utility(PlannedStmt *plan, const char *query, bool is_read_only,
 	CommandCounterIncrement();
 }
 
+/*
+ * The hooks that were installed before ours, such as pgaudit's, have to see the statement while it
+ * runs. But the last of them calls standard_ProcessUtility(), which would refuse the format. So
+ * they are given the statement inside an EXPLAIN ANALYZE. PostgreSQL does nothing with a utility
+ * statement there but show it to post_parse_analyze_hook, which is where it comes back to us.
+ */
+static PlannedStmt *
+wrap_in_explain(const PlannedStmt *plan)
+{
+	PlannedStmt *wrapped = makeNode(PlannedStmt);
+	ExplainStmt *explain = makeNode(ExplainStmt);
+	Query *query = makeNode(Query);
+
+	query->commandType = CMD_UTILITY;
+	query->canSetTag = true;
+	query->utilityStmt = copyObject(plan->utilityStmt);
+	query->stmt_location = plan->stmt_location;
+	query->stmt_len = plan->stmt_len;
+	explain->query = (Node *) query;
+	explain->options = list_make1(makeDefElem("analyze", NULL, -1));
+	*wrapped = *plan;
+	wrapped->utilityStmt = (Node *) explain;
+	return wrapped;
+}
+
+static void
+take_back_copy(ParseState *pstate, Query *query, JumbleState *jumble)
+{
+	PassedCopy *copy = passed_copy;
+
+	if (copy == NULL || query->utilityStmt == NULL || !equal(query->utilityStmt, copy->statement))
+	{
+		if (next_analyze_hook != NULL)
+			next_analyze_hook(pstate, query, jumble);
+		return;
+	}
+	passed_copy = NULL;
+	run_copy(copy->statement, pstate->p_sourcetext, copy->completion);
+}
+
+static void
+process_utility(PlannedStmt *plan, const char *query, bool is_read_only,
+				ProcessUtilityContext context, ParamListInfo parameters,
+				QueryEnvironment *environment, DestReceiver *receiver, QueryCompletion *completion)
+{
+	PassedCopy copy = {(const CopyStmt *) plan->utilityStmt, completion};
+
+	if (format_of(plan->utilityStmt) < 0)
+	{
+		(next_hook != NULL ? next_hook : standard_ProcessUtility)(
+			plan, query, is_read_only, context, parameters, environment, receiver, completion);
+		return;
+	}
+	if (next_hook == NULL)
+	{
+		run_copy(copy.statement, query, completion);
+		return;
+	}
+
+	passed_copy = &copy;
+	PG_TRY();
+	{
+		next_hook(wrap_in_explain(plan), query, false, context, parameters, environment,
+				  None_Receiver, completion);
+		if (passed_copy != NULL)
+			ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+					errmsg("another extension kept this COPY from running"),
+					errhint("List gpuxml first in shared_preload_libraries."));
+	}
+	PG_FINALLY();
+	{
+		passed_copy = NULL;
+	}
+	PG_END_TRY();
+}
+
 void
 copy_hook_install(void)
 {
 	next_hook = ProcessUtility_hook;
 	ProcessUtility_hook = process_utility;
+	next_analyze_hook = post_parse_analyze_hook;
+	post_parse_analyze_hook = take_back_copy;
 }
