@@ -48,6 +48,12 @@ InitMaterializedSRF(FunctionCallInfo fcinfo, bits32 flags)
 #define CAN_BEGIN_SUBTRANSACTION() (!IsInParallelMode())
 #endif
 
+#if PG_VERSION_NUM >= 180000
+#define COLLATES_AS_C(collation) (pg_newlocale_from_collation(collation)->collate_is_c)
+#else
+#define COLLATES_AS_C(collation) lc_collate_is_c(collation)
+#endif
+
 #include "fmgr.h"
 #if PG_VERSION_NUM >= 160000
 #include "nodes/miscnodes.h"

@@ -31,12 +31,6 @@ contains_call_in(Expr *condition)
 }
 
 static bool
-is_same_for_all_rows(Node *argument)
-{
-	return !contain_var_clause(argument) && !contain_subplans(argument);
-}
-
-static bool
 can_be_batched(Expr *condition)
 {
 	FuncExpr *call = contains_call_in(condition);

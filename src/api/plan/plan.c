@@ -3,7 +3,6 @@
 
 #include "optimizer/paths.h"
 #include "utils/guc.h"
-#include "utils/lsyscache.h"
 #include "utils/ruleutils.h"
 
 #include "api/plan/plan.h"
@@ -40,23 +39,6 @@ plan_install(void)
 	RegisterCustomScanMethods(&rows_scan_methods);
 	previous_hook = set_rel_pathlist_hook;
 	set_rel_pathlist_hook = add_paths;
-}
-
-/* The name comes first, because looking an address up loads the function's library. */
-bool
-is_call_of(const Node *node, const char *name, PGFunction address)
-{
-	if (!IsA(node, FuncExpr))
-		return false;
-
-	Oid function = ((const FuncExpr *) node)->funcid;
-	const char *found = get_func_name(function);
-	FmgrInfo info;
-
-	if (found == NULL || strcmp(found, name) != 0)
-		return false;
-	fmgr_info(function, &info);
-	return info.fn_addr == address;
 }
 
 CustomPath *

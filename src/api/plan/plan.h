@@ -12,14 +12,11 @@
 #include "nodes/extensible.h"
 #include "nodes/pathnodes.h"
 
+#include "base/calls.h"
 #include "device/device.h"
 
 /* Defines the settings and installs the planner's hook. */
 extern void plan_install(void);
-
-/* Whether `node` calls the function of this name, and PostgreSQL would run just `address` for it.
- */
-extern bool is_call_of(const Node *node, const char *name, PGFunction address);
 
 /* A path that gives the rows of `plain`, at the same cost for now. */
 extern CustomPath *path_in_place_of(const Path *plain, const CustomPathMethods *methods);
