@@ -125,4 +125,4 @@ SELECT * FROM gpu_csv_rows('', '{"header": 1}') :two;
 SELECT * FROM gpu_csv_rows('', '{"fields": "id"}') :two;
 SELECT * FROM gpu_csv_rows('', '{"fields": ["id", "nmae"]}') :two;
 SELECT * FROM gpu_csv_rows('', '{"fields": ["id", "id"]}') :two;
-SELECT * FROM gpu_csv_rows('', '{"thousands": "."}') :two;
+SELECT * FROM gpu_csv_rows('', '{"thousands": ".", "decimal": "."}') :two;

@@ -77,7 +77,7 @@ decimal_take_exponent(Decimal *d, GLOBAL const u8 *p, u32 at, u32 n)
 
 /* n is from 1 to LONGEST_SPELLING. */
 INLINE bool
-decimal_read(Decimal *d, GLOBAL const u8 *p, u32 n, const RowFormat *format)
+decimal_read(Decimal *d, GLOBAL const u8 *p, u32 n, const NumberSyntax *syntax)
 {
 	u32 start = p[0] == '-' || p[0] == '+';
 
@@ -89,18 +89,18 @@ decimal_read(Decimal *d, GLOBAL const u8 *p, u32 n, const RowFormat *format)
 	bool has_whole_part = at > start;
 
 	if (has_whole_part && at - start <= 3 && p[start] != '0')
-		while (is_separator(p, at, n, format->thousands))
+		while (is_separator(p, at, n, syntax->thousands))
 		{
-			start = at + format->thousands.size;
+			start = at + syntax->thousands.size;
 			at = decimal_take_digits(d, p, start, n);
 			if (at - start != 3)
 				return false;
 		}
 	d->point = d->count;
 	d->whole = at == n;
-	if (is_separator(p, at, n, format->decimal))
+	if (is_separator(p, at, n, syntax->decimal))
 	{
-		start = at + format->decimal.size;
+		start = at + syntax->decimal.size;
 		at = decimal_take_digits(d, p, start, n);
 		d->scale = (i32) (at - start);
 		d->point = d->count - d->scale;

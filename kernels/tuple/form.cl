@@ -15,7 +15,7 @@ ITEM_KERNEL void
 tuple_measure(u32 item, GLOBAL const Cell *cells, GLOBAL const Room *rooms, GLOBAL u32 *sizes,
 			  GLOBAL u32 *tally, RowFormat format, u32 first_row, u32 text_size, u32 scratch_size)
 {
-	u64 size = format.header_size;
+	u64 size = format.header_size + format.constants_room;
 	u64 text_end = 0;
 	bool in_bounds = true;
 
@@ -48,11 +48,11 @@ tuple_measure(u32 item, GLOBAL const Cell *cells, GLOBAL const Room *rooms, GLOB
 /* Item 0 is row `first_row` of the cells and entry `first_slot` of the scanned sizes. */
 ITEM_KERNEL void
 tuple_write(u32 item, GLOBAL const Cell *cells, GLOBAL const RowSpan *spans, GLOBAL const u8 *text,
-			GLOBAL const u8 *scratch, GLOBAL const Field *fields, GLOBAL const ZoneSpan *zone,
-			GLOBAL const u32 *slots, GLOBAL u8 *out, GLOBAL FormedRow *rows, GLOBAL u8 *missing,
-			GLOBAL u32 *tally, GLOBAL CopyPiece *pieces, GLOBAL const LargeRow *large_rows,
-			GLOBAL LongValue *long_values, RowFormat format, u32 first_row, u32 first_slot,
-			u32 piece_room, u32 has_long_values)
+			GLOBAL const u8 *scratch, GLOBAL const Field *fields, GLOBAL const u8 *constants,
+			GLOBAL const ZoneSpan *zone, GLOBAL const u32 *slots, GLOBAL u8 *out,
+			GLOBAL FormedRow *rows, GLOBAL u8 *missing, GLOBAL u32 *tally, GLOBAL CopyPiece *pieces,
+			GLOBAL const LargeRow *large_rows, GLOBAL LongValue *long_values, RowFormat format,
+			u32 first_row, u32 first_slot, u32 piece_room, u32 has_long_values)
 {
 	u32 slot = 8 * (slots[first_slot + item] - slots[first_slot]);
 	FormedRow row = {0, 0, spans[first_row + item].begin, 0};
@@ -89,10 +89,10 @@ tuple_write(u32 item, GLOBAL const Cell *cells, GLOBAL const RowSpan *spans, GLO
 	for (u32 i = 0; i < format.attributes; i++)
 	{
 		GLOBAL const Field *field = fields + i;
-		Outcome outcome =
-			UNLIKELY(field->column == NO_COLUMN)
-				? VALUE_BLANK
-				: put_cell(&w, i, field, cells[field->column], text, scratch, &format, zone);
+		Outcome outcome = UNLIKELY(field->column == NO_COLUMN)
+							  ? put_constant(&w, field, constants)
+							  : put_cell(&w, i, field, cells[field->column], text, scratch,
+										 constants, &format, zone);
 
 		if (UNLIKELY(outcome != VALUE_STORED))
 		{

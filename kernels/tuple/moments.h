@@ -32,15 +32,10 @@ load_pattern(GLOBAL const u8 *p, u64 zeros, u64 separators, u64 used)
 
 #define BYTE_OF(word, i) ((u32) ((word) >> (8 * (i))) & 0xFF)
 
-/* YYYY-MM-DD */
+/* The day from 2000-01-01. False if there is no such date. */
 INLINE bool
-moment_read_day(Moment *m, GLOBAL const u8 *p)
+day_number(u32 year, u32 month, u32 day, i32 *number)
 {
-	u64 pairs = load_pattern(p, 0x2D30302D30303030UL, 0xFF0000FF00000000UL, ~(u64) 0);
-	u32 year = BYTE_OF(pairs, 0) * 100 + BYTE_OF(pairs, 2);
-	u32 month = BYTE_OF(pairs, 5);
-	u32 day = two_digits(p + 8);
-
 	if (year - 1 >= 9999 || month - 1 >= 12)
 		return false;
 
@@ -53,9 +48,20 @@ moment_read_day(Moment *m, GLOBAL const u8 *p)
 	/* In years that begin in March the leap day comes last, and five months take 153 days. */
 	year -= month <= 2;
 	month = month <= 2 ? month + 9 : month - 3;
-	m->day = (i32) (year * 365 + year / 4 - year / 100 + year / 400 + (153 * month + 2) / 5 + day) -
-			 730426;
+	*number =
+		(i32) (year * 365 + year / 4 - year / 100 + year / 400 + (153 * month + 2) / 5 + day) -
+		730426;
 	return true;
+}
+
+/* YYYY-MM-DD */
+INLINE bool
+moment_read_day(Moment *m, GLOBAL const u8 *p)
+{
+	u64 pairs = load_pattern(p, 0x2D30302D30303030UL, 0xFF0000FF00000000UL, ~(u64) 0);
+
+	return day_number(BYTE_OF(pairs, 0) * 100 + BYTE_OF(pairs, 2), BYTE_OF(pairs, 5),
+					  two_digits(p + 8), &m->day);
 }
 
 /* Up to nine digits from `at` on. Returns where they end, or NONE. */

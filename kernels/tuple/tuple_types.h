@@ -3,6 +3,7 @@
 #define KERNELS_TUPLE_TUPLE_TYPES_H
 
 #include "kernels/tuple/cell_types.h"
+#include "kernels/tuple/style_types.h"
 
 /* The heap's layout, which the backend checks against PostgreSQL's headers when it is compiled. */
 #define TUPLE_BITMAP_AT 23
@@ -54,7 +55,11 @@ typedef struct Field
 	u8 method;      /* of compression */
 	u8 has_default; /* as in Column */
 	u8 checks_null; /* the host has to see NULLs too */
-	u16 unused;
+	u8 alignment;
+	u8 unused;
+	u32 constant_at;   /* where its constant lies, as a tuple stores it */
+	u16 constant_size; /* 0 if it has none */
+	u16 constant_alignment;
 } Field;
 
 /* The most that a column's value takes in a tuple: `fixed`, and its text up to `longest`. */
@@ -64,18 +69,9 @@ typedef struct Room
 	u32 longest;
 } Room;
 
-/* A decimal point or thousands separator of up to eight bytes; size 0 is none. */
-typedef struct Separator
-{
-	u64 bytes;
-	u32 size;
-	u32 unused;
-} Separator;
-
 typedef struct RowFormat
 {
-	Separator decimal;
-	Separator thousands;
+	NumberSyntax numbers;
 	u32 attributes;
 	u32 columns;
 	u32 header_size; /* with a null bitmap */
@@ -88,6 +84,8 @@ typedef struct RowFormat
 	u32 row_limit;       /* larger rows are left to the host */
 	u32 toast_threshold; /* larger tuples are compressed; NONE for none */
 	u32 toast_target;    /* until they are this small */
+	u32 constants_room;
+	u32 unused;
 } RowFormat;
 
 /* The session time zone's offset from a local time on, in seconds from 2000-01-01. */

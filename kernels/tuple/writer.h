@@ -178,7 +178,7 @@ put_number(Writer *w, GLOBAL const Field *field, GLOBAL const u8 *p, u32 n, cons
 	NumericForm form;
 	u64 value;
 
-	if (!decimal_read(&d, p, n, format))
+	if (!decimal_read(&d, p, n, &format->numbers))
 		return VALUE_LEFT;
 	if (field->kind == FIELD_NUMERIC)
 	{
@@ -215,12 +215,12 @@ put_usual(Writer *w, GLOBAL const Field *field, GLOBAL const u8 *p, u32 n, const
 				return false;
 			break;
 		case FIELD_FLOAT:
-			if (!short_number_read(&number, p, n, format->decimal) ||
+			if (!short_number_read(&number, p, n, format->numbers.decimal) ||
 				!short_number_to_float(&number, field->width, &value))
 				return false;
 			break;
 		case FIELD_NUMERIC:
-			return short_number_read(&number, p, n, format->decimal) &&
+			return short_number_read(&number, p, n, format->numbers.decimal) &&
 				   put_short_numeric(w, field, &number);
 		case FIELD_BOOL:
 			if (!bool_read(p, n, &value))
@@ -271,11 +271,28 @@ put_scalar(Writer *w, GLOBAL const Field *field, GLOBAL const u8 *p, u32 n, cons
 }
 
 INLINE Outcome
+put_constant(Writer *w, GLOBAL const Field *field, GLOBAL const u8 *constants)
+{
+	if (field->constant_size == 0)
+		return VALUE_BLANK;
+	pad_to(w, field->constant_alignment);
+	copy_bytes(w->out + w->at, constants + field->constant_at, field->constant_size);
+	w->at += field->constant_size;
+	w->infomask |= field->width == 0 ? TUPLE_HAS_VARWIDTH : 0;
+	return VALUE_STORED;
+}
+
+INLINE Outcome
 put_cell(Writer *w, u32 attribute, GLOBAL const Field *field, Cell cell, GLOBAL const u8 *text,
-		 GLOBAL const u8 *scratch, const RowFormat *format, GLOBAL const ZoneSpan *zone)
+		 GLOBAL const u8 *scratch, GLOBAL const u8 *constants, const RowFormat *format,
+		 GLOBAL const ZoneSpan *zone)
 {
 	if (UNLIKELY(!CELL_HAS_TEXT(cell.size)))
+	{
+		if (cell.size == CELL_MISSING && field->has_default)
+			return put_constant(w, field, constants);
 		return cell.size > CELL_MISSING || field->checks_null ? VALUE_LEFT : VALUE_BLANK;
+	}
 
 	GLOBAL const u8 *p = (cell.size & CELL_IN_SCRATCH ? scratch : text) + cell.offset;
 

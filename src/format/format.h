@@ -6,7 +6,7 @@
 #ifndef GPUXML_FORMAT_FORMAT_H
 #define GPUXML_FORMAT_FORMAT_H
 
-#include "row/shape.h"
+#include "row/style.h"
 
 /*
  * A parser works in steps, each of which queues kernels and returns without waiting for them. The
@@ -37,6 +37,15 @@ struct Parser
 	/* The window offset that a cell of the latest batch came from, or NONE. May be NULL. */
 	uint32 (*origin)(Parser *parser, uint32 row, int column);
 
+	/* The delimiter of the document at an offset of the latest batch's window. May be NULL. */
+	char (*delimiter_at)(Parser *parser, uint32 offset);
+
+	/*
+	 * Set by the reader: this parser reads the start of a document a second time, cut off anywhere,
+	 * and has to leave the Format's notes and counts alone.
+	 */
+	bool is_sample;
+
 	/* Rows have gone out that the rest of the source could still prove wrong, by an error. */
 	bool has_presumed;
 
@@ -54,7 +63,7 @@ struct Format
 {
 	const char *name; /* for messages: "XML", "TSV", "CSV" */
 	InputOptions input;
-	ValueStyle style;
+	ValueOptions values;
 	Program *program;        /* for device_choose() */
 	double host_ms_per_byte; /* likewise */
 

@@ -275,7 +275,7 @@ read_values(Mender *m)
 		const char *text = CELL_HAS_TEXT(cell.size) ? cell_text(m, cell) : NULL;
 		Problem problem;
 
-		if (text != NULL && !column->is_string && !m->reader->format->style.keep_blanks &&
+		if (text != NULL && !column->is_string && !m->reader->format->values.is_exact &&
 			is_blank(text, CELL_LENGTH(cell.size)))
 			text = NULL;
 		if (cell.size == CELL_BAD_VALUE)
@@ -373,6 +373,22 @@ judge_faults(Mender *m, bool may_raise)
 	return skips ? ROW_SKIPPED : ROW_GOOD;
 }
 
+static void
+start_from_constants(Mender *m)
+{
+	const Shape *shape = m->shape;
+	const Cell *cells = row_cells(m, m->row);
+
+	for (int i = 0; i < shape->desc->natts; i++)
+	{
+		m->nulls[i] = shape->constants == NULL || shape->constants[i].isnull;
+		m->values[i] = m->nulls[i] ? 0 : shape->constants[i].value;
+	}
+	for (int i = 0; i < shape->column_count; i++)
+		if (cells[i].size != CELL_MISSING || !shape->columns[i].has_default)
+			m->nulls[shape->columns[i].attnum - 1] = true;
+}
+
 /* Replaces *tuple, which is the kernels' attempt, if that lacks something. */
 static Verdict
 mend_row(Mender *m, Output *output, HeapTuple tuple, bool is_formed)
@@ -386,7 +402,7 @@ mend_row(Mender *m, Output *output, HeapTuple tuple, bool is_formed)
 	if (is_formed)
 		heap_deform_tuple(tuple, desc, m->values, m->nulls);
 	else
-		memset(m->nulls, true, desc->natts);
+		start_from_constants(m);
 	read_values(m);
 
 	Verdict verdict = m->fault_count > 0 ? judge_faults(m, output->batch.rows == 0) : ROW_GOOD;
@@ -419,7 +435,7 @@ mender_init(Mender *m, Reader *reader, Output *output)
 	{
 		m->state->converters = palloc(shape->column_count * sizeof(Converter));
 		for (int i = 0; i < shape->column_count; i++)
-			converter_init(&m->state->converters[i], shape, i, &reader->format->style);
+			converter_init(&m->state->converters[i], shape, i, &reader->format->values);
 	}
 	MemoryContextSwitchTo(output->context);
 	MemoryContextReset(output->context);
@@ -468,6 +484,8 @@ mend_rows(Reader *reader, Output *output, uint32 wanted)
 			memmove(batch->missing + batch->rows * columns,
 					batch->missing + (m.row - first) * columns, columns);
 		}
+		if (batch->tags != NULL)
+			batch->tags[batch->rows] = batch->tags[m.row - first];
 		output->picks[batch->rows] = m.row - first;
 		output_add(output, tuple.t_data, tuple.t_len);
 	}

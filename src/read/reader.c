@@ -69,10 +69,10 @@ engine_on(Reader *reader, Device *device)
 
 	engine->input = input_create(run, &reader->format->input);
 	engine->parser = reader->format->open(reader->format, run);
-	engine->former = former_create(run);
+	engine->former = former_create(run, reader->options.tag_rows, reader->options.tag_argument);
 	engine->layouts = palloc(reader->shape_count * sizeof(Layout *));
 	for (int i = 0; i < reader->shape_count; i++)
-		engine->layouts[i] = layout_create(run, &reader->shapes[i], &reader->format->style,
+		engine->layouts[i] = layout_create(run, &reader->shapes[i], &reader->format->values,
 										   reader->options.compress);
 	engine->output = (Output){0};
 	MemoryContextSwitchTo(caller);
@@ -270,6 +270,7 @@ take_rows(Reader *reader, Output *output)
 	output->has_picks = false;
 	batch->shape = shape;
 	batch->verifier = reader->states[shape].verifier;
+	batch->tags = slice->tags != NULL ? slice->tags + taken : NULL;
 	batch->missing = slice->missing;
 	if (batch->missing != NULL)
 		batch->missing += (size_t) taken * reader->shapes[shape].column_count;

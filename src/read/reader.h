@@ -5,6 +5,7 @@
 #include "access/htup.h"
 
 #include "format/format.h"
+#include "row/former.h"
 #include "row/verify.h"
 
 typedef enum OnError
@@ -34,7 +35,9 @@ typedef struct ReadOptions
 	/* Set by loads. on_reject is called in file order, outside any subtransaction of the reader. */
 	void (*on_reject)(void *argument, const Reject *reject);
 	void *reject_argument;
-	bool compress; /* kernels may compress values as the target's TOAST settings would */
+	bool compress;       /* kernels may compress values as the target's TOAST settings would */
+	RowTagger *tag_rows; /* or NULL */
+	void *tag_argument;
 } ReadOptions;
 
 /* Reads on_error, reject_limit and limit, and zeroes the rest. */
@@ -43,8 +46,8 @@ extern void read_options_read(ReadOptions *into, Options *options);
 /*
  * Good rows of one shape, in file order, as heap tuples of Shape.desc with zeroed transaction
  * fields. `lengths` has been checked, and typmods and domains applied to the values that the
- * source gave. Attributes that it did not give are NULL. The caller may write to them, and has to
- * pass them through tuples_verify() before they reach a table.
+ * source gave. Attributes that it did not give are NULL, or Shape.constants. The caller may write
+ * to them, and has to pass them through tuples_verify() before they reach a table.
  *
  * A batch stays valid until the next reader_next().
  */
@@ -56,6 +59,7 @@ typedef struct TupleBatch
 	uint32 *lengths;
 	const Verifier *verifier;
 	bool *missing; /* [rows][column_count]: CELL_MISSING where has_default; NULL if there is none */
+	uint32 *tags;  /* by row, if ReadOptions.tag_rows gave any; else NULL */
 } TupleBatch;
 
 typedef struct Reader Reader;

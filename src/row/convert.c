@@ -34,7 +34,7 @@ is_built_in(Oid type)
 }
 
 void
-converter_init(Converter *converter, const Shape *shape, int column, const ValueStyle *style)
+converter_init(Converter *converter, const Shape *shape, int column, const ValueOptions *style)
 {
 	Form_pg_attribute attribute = TupleDescAttr(shape->desc, shape->columns[column].attnum - 1);
 	Oid type = shape->columns[column].type;
@@ -123,7 +123,7 @@ separator_at(const char *text, const char *separator)
 
 /* Respells a number with a plain point and no groups, or returns NULL if it breaks the style. */
 static char *
-respell_number(const char *text, const ValueStyle *style)
+respell_number(const char *text, const ValueOptions *style)
 {
 	char *result = palloc(strlen(text) + 1);
 	size_t lead = strspn(text, " \t\n\r\v\f");
@@ -211,7 +211,7 @@ hint_at_number_style(const Converter *converter, ErrorData *error, const char *t
 	if (has_number_style(converter))
 		error->hint =
 			"Check the options \"decimal\" and \"thousands\". Groups must have three digits.";
-	else if (converter->style->hint_number_options)
+	else
 		error->hint = "Set the options \"decimal\" and \"thousands\" to read other number styles.";
 }
 

@@ -5,7 +5,7 @@
 #include "fmgr.h"
 #include "utils/resowner.h"
 
-#include "row/shape.h"
+#include "row/style.h"
 
 /* How one column's text is read. */
 typedef struct Converter
@@ -14,7 +14,7 @@ typedef struct Converter
 	Oid parameter;
 	int32 typmod;
 	Oid base_type;
-	const ValueStyle *style;
+	const ValueOptions *style;
 	bool is_number;
 	bool checks_null;   /* a domain, which may refuse NULL */
 	bool runs_any_code; /* it may reach functions that are not PostgreSQL's own */
@@ -33,7 +33,7 @@ typedef struct Guard
 extern void guard_close(Guard *guard);
 
 extern void converter_init(Converter *converter, const Shape *shape, int column,
-						   const ValueStyle *style);
+						   const ValueOptions *style);
 
 /*
  * Reads UTF-8 text, or a NULL if `text` is NULL. Results are in the current memory context. If the

@@ -25,6 +25,7 @@ typedef struct SliceBuffers
 	DeviceBuffer *tuples;
 	DeviceBuffer *formed;
 	DeviceBuffer *missing;
+	DeviceBuffer *tags;
 } SliceBuffers;
 
 /* What the compression kernels pass to one another. */
@@ -40,6 +41,9 @@ typedef struct Compression
 struct Former
 {
 	Run *run;
+	RowTagger *tag_rows;
+	void *tag_argument;
+	bool has_tags;       /* the queued slice */
 	DeviceBuffer *slots; /* scanned sizes, in words, of the rows from `measured_from` on */
 	DeviceBuffer *tally;
 	DeviceBuffer *pieces;
@@ -61,19 +65,21 @@ struct Former
 };
 
 Former *
-former_create(Run *run)
+former_create(Run *run, RowTagger *tag_rows, void *tag_argument)
 {
 	Former *former = palloc0(sizeof(Former));
 
 	former->run = run;
+	former->tag_rows = tag_rows;
+	former->tag_argument = tag_argument;
 	former->slots = buffer_create(run);
 	former->tally = buffer_create(run);
 	former->pieces = buffer_create(run);
 	former->compression = (Compression){buffer_create(run), buffer_create(run), buffer_create(run),
 										buffer_create(run), buffer_create(run)};
 	for (int i = 0; i < 2; i++)
-		former->sets[i] =
-			(SliceBuffers){buffer_create(run), buffer_create(run), buffer_create(run)};
+		former->sets[i] = (SliceBuffers){buffer_create(run), buffer_create(run), buffer_create(run),
+										 buffer_create(run)};
 	return former;
 }
 
@@ -228,10 +234,10 @@ write_tuples(Former *former, const Slice *slice, SliceBuffers *into, size_t size
 		buffer_fill(former->tally, TALLY_WORDS, 0);
 	}
 	launch_tuple_write(former->run, slice->rows, cells->cells, cells->spans, cells->window->buffer,
-					   cells->scratch, layout->fields, layout->zone, former->slots, into->tuples,
-					   into->formed, into->missing, former->tally, former->pieces, c->rows,
-					   c->values, *format, slice->first, slice->first - former->measured_from,
-					   pieces, lz_pieces > 0);
+					   cells->scratch, layout->fields, layout->constants, layout->zone,
+					   former->slots, into->tuples, into->formed, into->missing, former->tally,
+					   former->pieces, c->rows, c->values, *format, slice->first,
+					   slice->first - former->measured_from, pieces, lz_pieces > 0);
 	launch_compress_write(former->run, lz_pieces, cells->window->buffer, cells->scratch, c->values,
 						  c->pieces, c->matches, into->tuples);
 	if (pieces > 0)
@@ -276,6 +282,11 @@ former_queue_slice(Former *former, uint32 first, uint32 max_rows)
 
 	size = Max(size, WORD_SIZE);
 	write_tuples(former, &slice, set, size);
+	former->has_tags = former->tag_rows != NULL &&
+					   former->tag_rows(former->tag_argument, former->run, former->cells->shape,
+										set->tuples, set->formed, slice.rows, set->tags);
+	if (former->has_tags)
+		buffer_download(set->tags, 0, slice.rows * sizeof(uint32));
 	buffer_download(set->formed, 0, slice.rows * sizeof(FormedRow));
 	buffer_download(set->tuples, 0, size);
 	former->queued = slice;
@@ -291,6 +302,7 @@ former_take_slice(Former *former)
 	run_wait(former->run);
 	slice.formed = buffer_host(set->formed);
 	slice.tuples = buffer_host(set->tuples);
+	slice.tags = former->has_tags ? buffer_host(set->tags) : NULL;
 	check_rows(&slice, former->queued_size);
 	if (slice.flags & ROW_HAS_MISSING)
 	{

@@ -15,9 +15,18 @@ typedef struct Slice
 	const FormedRow *formed;
 	char *tuples;  /* what FormedRow.offset counts from */
 	bool *missing; /* [rows][columns] if a row has ROW_HAS_MISSING, else NULL */
+	uint32 *tags;  /* by row, or NULL */
 } Slice;
 
-extern Former *former_create(Run *run);
+/*
+ * Runs a caller's own kernel over a slice's tuples, once those are queued. It returns whether it
+ * has reserved `tags` and queued a word for each row. Rows that are flagged ROW_NEEDS_HOST may
+ * change.
+ */
+typedef bool RowTagger(void *argument, Run *run, int shape, DeviceBuffer *tuples,
+					   DeviceBuffer *formed, uint32 rows, DeviceBuffer *tags);
+
+extern Former *former_create(Run *run, RowTagger *tag_rows, void *tag_argument);
 
 /* The bytes of tuples that a slice holds, unless it is of one row. */
 extern size_t former_budget(const Former *former);

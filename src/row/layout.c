@@ -195,13 +195,19 @@ apply_storage(Field *field, Form_pg_attribute attribute)
 		field->storage = Min(field->storage, STORAGE_EXTERNAL);
 }
 
-/* Only a heap table's own settings are known here; a partition may have others. */
+/* A partition may have other settings than its root, which the store has to allow for. */
 static void
 apply_toast_target(RowFormat *format, Oid relid)
 {
 	Relation table = table_open(relid, NoLock);
 
-	if (table->rd_rel->relkind == RELKIND_RELATION && table->rd_rel->relam == HEAP_TABLE_AM_OID)
+	if (table->rd_rel->relkind == RELKIND_PARTITIONED_TABLE)
+	{
+		format->toast_threshold = TOAST_TUPLE_THRESHOLD;
+		format->toast_target = TOAST_TUPLE_TARGET;
+	}
+	else if (table->rd_rel->relkind == RELKIND_RELATION &&
+			 table->rd_rel->relam == HEAP_TABLE_AM_OID)
 	{
 		format->toast_threshold = TOAST_TUPLE_THRESHOLD;
 		format->toast_target = RelationGetToastTupleTarget(table, TOAST_TUPLE_TARGET);
@@ -264,21 +270,58 @@ pack_separator(Separator *into, const char *text)
 	return true;
 }
 
+/* Lays out each constant as the only value of a tuple, and keeps the bytes that it got there. */
+static void
+add_constants(Layout *layout, Run *run, const Shape *shape, Field *fields)
+{
+	StringInfoData bytes;
+
+	initStringInfo(&bytes);
+	for (int i = 0; i < shape->desc->natts; i++)
+	{
+		NullableDatum constant = shape->constants[i];
+
+		if (constant.isnull)
+			continue;
+
+		TupleDesc single = CreateTemplateTupleDesc(1);
+		Form_pg_attribute attribute = TupleDescAttr(shape->desc, i);
+
+		TupleDescCopyEntry(single, 1, shape->desc, (AttrNumber) (i + 1));
+
+		HeapTuple tuple = heap_form_tuple(single, &constant.value, &constant.isnull);
+		const char *stored = GETSTRUCT(tuple);
+		uint32 size = tuple->t_len - tuple->t_data->t_hoff;
+		bool is_packed = attribute->attlen == -1 && VARATT_IS_1B(stored);
+
+		Assert(size <= PG_UINT16_MAX && !HeapTupleHasExternal(tuple));
+		fields[i].width = (uint8) Min(Max(attribute->attlen, 0), PG_UINT8_MAX);
+		fields[i].constant_at = bytes.len;
+		fields[i].constant_size = (uint16) size;
+		fields[i].constant_alignment = is_packed ? 1 : att_align_nominal(1, attribute->attalign);
+		layout->format.constants_room += size + fields[i].constant_alignment - 1;
+		appendBinaryStringInfo(&bytes, stored, (int) size);
+	}
+	layout->constants = buffer_create(run);
+	buffer_set(layout->constants, bytes.data, bytes.len + 1);
+}
+
 Layout *
-layout_create(Run *run, const Shape *shape, const ValueStyle *style, bool compress)
+layout_create(Run *run, const Shape *shape, const ValueOptions *style, bool compress)
 {
 	Layout *layout = palloc0(sizeof(Layout));
 	RowFormat *format = &layout->format;
 	int attributes = shape->desc->natts;
 	Field *fields = palloc0(attributes * sizeof(Field));
 	Room *rooms = palloc(shape->column_count * sizeof(Room));
-	bool reads_numbers = pack_separator(&format->decimal, style->decimal ? style->decimal : ".") &&
-						 pack_separator(&format->thousands, style->thousands);
+	bool reads_numbers =
+		pack_separator(&format->numbers.decimal, style->decimal ? style->decimal : ".") &&
+		pack_separator(&format->numbers.thousands, style->thousands);
 
 	format->attributes = attributes;
 	format->columns = shape->column_count;
 	format->header_size = MAXALIGN(SizeofHeapTupleHeader + BITMAPLEN(attributes));
-	format->keep_blanks = style->keep_blanks;
+	format->keep_blanks = style->is_exact;
 	format->ascii_only = GetDatabaseEncoding() != PG_UTF8;
 	format->toast_threshold = NONE;
 	if (compress && OidIsValid(shape->relid))
@@ -300,6 +343,8 @@ layout_create(Run *run, const Shape *shape, const ValueStyle *style, bool compre
 		rooms[i] = room_for(*field);
 		format->has_defaults |= column->has_default;
 	}
+	if (shape->constants != NULL)
+		add_constants(layout, run, shape, fields);
 	layout->fields = buffer_create(run);
 	buffer_set(layout->fields, fields, attributes * sizeof(Field));
 	layout->rooms = buffer_create(run);

@@ -28,7 +28,9 @@ column_make(Form_pg_attribute attribute, bool is_loaded)
 Shape
 shape_make(TupleDesc desc, Oid relid, List *attnums)
 {
-	Shape shape = {desc, relid, palloc(Max(desc->natts, list_length(attnums)) * sizeof(Column)), 0};
+	Shape shape = {.desc = desc,
+				   .relid = relid,
+				   .columns = palloc(Max(desc->natts, list_length(attnums)) * sizeof(Column))};
 	int count = attnums != NIL ? list_length(attnums) : desc->natts;
 
 	for (int i = 0; i < count; i++)

@@ -24,6 +24,12 @@ typedef struct Shape
 	Oid relid; /* the target of a load, or InvalidOid */
 	Column *columns;
 	int column_count;
+
+	/*
+	 * By attribute, or NULL: the value of one that no Column names, or whose cell is CELL_MISSING
+	 * where it `has_default`. Varlenas are plain, and of 1 kB at most.
+	 */
+	const NullableDatum *constants;
 } Shape;
 
 /* Rows of one shape, in file order. Valid until the parser's next call. */
@@ -35,16 +41,8 @@ typedef struct CellBatch
 	DeviceBuffer *spans; /* RowSpan[rows] */
 	Window *window;
 	DeviceBuffer *scratch; /* unescaped and computed values; may be NULL */
+	bool is_last;          /* the parser knows that no rows of the window follow */
 } CellBatch;
-
-/* How cell text is to be read, beyond what the column's type says. */
-typedef struct ValueStyle
-{
-	bool keep_blanks;         /* blank text goes to the input function instead of being NULL */
-	bool hint_number_options; /* errors in number columns point to `decimal` and `thousands` */
-	char *decimal;            /* UTF-8; NULL means "." */
-	char *thousands;          /* UTF-8, or NULL */
-} ValueStyle;
 
 /*
  * The shape of a query's result (relid is InvalidOid) or of a load. `attnums` lists the columns

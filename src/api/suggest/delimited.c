@@ -100,7 +100,7 @@ add_value(Survey *survey, uint32 field, const char *value)
 
 	for (int s = 0; s < SPELLINGS; s++)
 		survey->guesses[field][s] =
-			is_blank && survey->walk->style.values.keep_blanks
+			is_blank && survey->walk->style.values.is_exact
 				? GUESS_TEXT
 				: guess_add(survey->guesses[field][s], value, &survey->styles[s]);
 }
@@ -345,7 +345,7 @@ take_sample(Source *source, bool csv, Options *options, uint32 size)
 	InputOptions input;
 	Style style;
 
-	style_read(&style, csv, options);
+	style_read(&style, NULL, csv, options);
 	input_options_read(&input, options, false, false);
 	options_finish(options);
 	if (style.has_fields)
@@ -390,7 +390,7 @@ delimited_suggest(Suggestion *into, Source *source, bool csv, Options *options, 
 		refuse_sample(&survey);
 	survey.width = Min(survey.width, MaxHeapAttributeNumber + 1);
 
-	const ValueStyle *given = &survey.walk->style.values;
+	const ValueOptions *given = &survey.walk->style.values;
 
 	survey.styles[SPELLING_GIVEN] =
 		(NumberStyle){given->decimal != NULL ? given->decimal : ".", given->thousands};

@@ -24,7 +24,7 @@ walk_create(bool csv, Jsonb *options)
 {
 	Walk *walk = palloc0(sizeof(Walk));
 
-	style_read(&walk->style, csv, options_begin(options));
+	style_read(&walk->style, NULL, csv, options_begin(options));
 	walk->head.style = &walk->style;
 	head_init(&walk->head);
 	return walk;

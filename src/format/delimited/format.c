@@ -115,14 +115,14 @@ delimited_format(const Shape *shape, bool csv, Options *options)
 	if (shape->column_count == 0)
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				errmsg("there are no columns to fill"));
-	style_read(&own->style, csv, options);
+	style_read(&own->style, shape, csv, options);
 	own->style.dialect.columns = shape->column_count;
 	own->shape = shape;
 	own->names = names_create(shape);
 	map_by_position(own);
 	own->format = (Format){
 		.name = csv ? "CSV" : "TSV",
-		.style = own->style.values,
+		.values = own->style.values,
 		.program = &program_delimited_split,
 		.host_ms_per_byte = HOST_MS_PER_BYTE,
 		.open = delimited_open,

@@ -144,42 +144,16 @@ read_fields(Style *style, Options *options)
 	style->has_fields = true;
 }
 
-static char *
-separator_option(Options *options, const char *key)
-{
-	char *value = text_option(options, key, NULL);
-
-	if (value != NULL && (value[0] == '\0' || value[pg_utf_mblen((uint8 *) value)] != '\0' ||
-						  strpbrk(value, "0123456789+-eE") != NULL))
-		option_error(key, "one character that is no digit, sign or exponent");
-	return value;
-}
-
-static void
-read_values(Style *style, Options *options)
-{
-	ValueStyle *values = &style->values;
-
-	values->keep_blanks = style->dialect.quoting == QUOTING_BACKSLASHES;
-	values->hint_number_options = true;
-	values->decimal = separator_option(options, "decimal");
-	values->thousands = separator_option(options, "thousands");
-	if (values->decimal != NULL && strcmp(values->decimal, ".") == 0)
-		values->decimal = NULL;
-	if (values->thousands != NULL &&
-		strcmp(values->thousands, values->decimal != NULL ? values->decimal : ".") == 0)
-		option_error("thousands", "different from \"decimal\"");
-}
-
 void
-style_read(Style *into, bool csv, Options *options)
+style_read(Style *into, const Shape *shape, bool csv, Options *options)
 {
 	*into = (Style){.csv = csv};
 	read_quoting(into, options);
 	read_texts(into, options);
 	read_delimiter(into, options);
 	read_fields(into, options);
-	read_values(into, options);
+	value_options_read(&into->values, shape, shape != NULL,
+					   into->dialect.quoting == QUOTING_BACKSLASHES, options);
 	into->dialect.max_record = Min((uint32) gpuxml_max_record_size, CELL_LENGTH(NONE));
 	into->dialect.trims = option_bool(options, "trim", false);
 	into->is_trim_given = option_value(options, "trim") != NULL;

@@ -29,11 +29,11 @@ typedef struct Style
 	int64 skip;
 	bool has_fields;
 	List *fields; /* names in the database encoding, and NULLs */
-	ValueStyle values;
+	ValueOptions values;
 } Style;
 
-/* Reads every option but `encoding`. Dialect.columns is left at zero. */
-extern void style_read(Style *into, bool csv, Options *options);
+/* Reads every option but `encoding`. Dialect.columns is left at zero. `shape` may be NULL. */
+extern void style_read(Style *into, const Shape *shape, bool csv, Options *options);
 
 /* Why a character cannot be the delimiter, to follow "must be", or NULL if it can. */
 extern const char *style_refuses_delimiter(const Style *style, char delimiter);

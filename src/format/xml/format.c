@@ -302,6 +302,8 @@ xml_format(const Shape *shapes, const XmlTable *tables, int count, Options *opti
 							  .open = open_parser,
 							  .finish = finish};
 	input_options_read(&format->format.input, options, true, false);
+	value_options_read(&format->format.values, shapes, count, false, options);
+	cell_options_read(&format->format.values, options);
 	format->context = CurrentMemoryContext;
 	format->id_offset = option_int(options, "id_offset", 0, 0, PG_INT64_MAX);
 	format->program = program_compile(shapes, tables, count, option_value(options, "namespaces"));
