@@ -150,7 +150,10 @@ extern const Part *window_part(const Window *window, uint32 offset);
  */
 extern Location window_locate(Window *window, uint32 offset);
 
-/* The same within a given part, which can name the very end of a document, or an empty one. */
+/* The line ends between two offsets of one part. A task may call this and window_part(). */
+extern uint32 window_count_lines(const Window *window, const Part *part, uint32 begin, uint32 end);
+
+/* window_locate() within a given part, which can name a document's very end, or an empty one. */
 extern Location window_locate_in(Window *window, const Part *part, uint32 offset);
 
 #endif

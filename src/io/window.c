@@ -134,7 +134,7 @@ count_lines(const char *text, uint32 at, uint32 end, uint32 limit)
 {
 	enum
 	{
-		BLOCK = 128 /* a fixed count that fits a byte, so that the compiler uses vectors */
+		BLOCK = 32 /* a fixed count that fits a byte, so that the compiler uses vectors */
 	};
 	int64 lines = 0;
 
@@ -151,6 +151,13 @@ count_lines(const char *text, uint32 at, uint32 end, uint32 limit)
 		lines +=
 			text[at] == '\n' || (text[at] == '\r' && (at + 1 == limit || text[at + 1] != '\n'));
 	return lines;
+}
+
+uint32
+window_count_lines(const Window *window, const Part *part, uint32 begin, uint32 end)
+{
+	Assert(part->begin <= begin && begin <= end && end <= part->end);
+	return (uint32) count_lines(window->text, begin, end, part->end);
 }
 
 Location
