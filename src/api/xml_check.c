@@ -8,6 +8,7 @@
 #include "base/compat.h"
 #include "format/xml/scanner.h"
 #include "launch/xml/index.h"
+#include "format/xml/prolog/filter.h"
 
 PG_FUNCTION_INFO_V1(gpu_xml_check);
 
@@ -16,7 +17,7 @@ static const char *
 find_fault(Run *run, Source *source, const InputOptions *options, Location *where)
 {
 	Input *input = input_create(run, options);
-	Scanner *scanner = scanner_create(run, NULL, options->strict);
+	Scanner *scanner = scanner_create(run, NULL, xml_input_is_strict(options));
 	Problem *problem = &scanner->problem;
 
 	input_keep_faults(input);
@@ -45,7 +46,7 @@ gpu_xml_check(PG_FUNCTION_ARGS)
 	Location where = {0};
 
 	InitMaterializedSRF(fcinfo, 0);
-	input_options_read(&input_options, options, true, true);
+	xml_input_options_read(&input_options, options, true);
 	options_finish(options);
 	if (PG_ARGISNULL(0))
 		return (Datum) 0;

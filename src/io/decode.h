@@ -6,6 +6,9 @@
 
 #include "io/stream.h"
 
+#define UTF8_MARK "\xEF\xBB\xBF"
+#define UTF8_MARK_SIZE 3
+
 /* An encoding is one of PostgreSQL's, with PG_SQL_ASCII meaning US-ASCII, or one of these. */
 enum
 {

@@ -1,42 +1,20 @@
 /* Chooses the stages between a stored document and its text. */
 #include "postgres.h"
 
-#include "format/xml/prolog/declaration.h"
 #include "io/document.h"
 
-void
-input_options_read(InputOptions *into, Options *options, bool xml, bool strict_by_default)
+Document *
+document_create(MemoryContext context, const InputOptions *options)
 {
-	static const char *const invalid_chars[] = {"error", "replace", NULL};
+	Document *self = MemoryContextAllocZero(context, sizeof(Document));
 
-	*into = (InputOptions){.xml = xml, .encoding = option_string(options, "encoding")};
-	if (into->encoding != NULL &&
-		encoding_by_name(into->encoding, strlen(into->encoding)) == ENCODING_UNKNOWN)
-		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-				errmsg("encoding \"%s\" is not supported", into->encoding),
-				errhint("Use UTF-8, UTF-16 or an encoding that PostgreSQL converts from, such as "
-						"WIN1252."));
-	if (!xml)
-		return;
-	into->strict = option_bool(options, "strict", strict_by_default);
-	into->dtd = option_string(options, "dtd");
-	into->skip_doctype = option_bool(options, "skip_doctype", false);
-	into->html_entities = option_bool(options, "html_entities", false);
-	into->replace_invalid_chars = option_choice(options, "invalid_chars", invalid_chars, 0) == 1;
-}
-
-void
-document_init(Document *self, Run *run, const InputOptions *options)
-{
 	self->options = options;
 	self->given_encoding = options->encoding != NULL
 							   ? encoding_by_name(options->encoding, strlen(options->encoding))
 							   : ENCODING_UNKNOWN;
-	self->stored.run = run;
-	self->stored.file = -1;
 	self->decoder.prepared = PG_UTF8;
-	self->stored.stream.context = self->decompressor.stream.context = run->context;
-	self->decoder.stream.context = self->refusal.context = self->replay.context = run->context;
+	self->decoder.stream.context = self->refusal.context = self->replay.context = context;
+	return self;
 }
 
 /* Makes the text an empty stream, for the caller to fail. */
@@ -57,13 +35,10 @@ decode(Document *self, int encoding)
 static bool
 skip_mark(Document *self)
 {
-	Stream *text = self->text;
-
-	stream_peek(text, strlen(UTF8_MARK));
-	if (!STARTS_WITH(text->next, text->end, UTF8_MARK))
+	if (!STREAM_STARTS_WITH(self->text, UTF8_MARK))
 		return false;
-	text->next += strlen(UTF8_MARK);
-	self->first_offset += strlen(UTF8_MARK);
+	self->text->next += UTF8_MARK_SIZE;
+	self->first_offset += UTF8_MARK_SIZE;
 	return true;
 }
 
@@ -99,9 +74,7 @@ looks_like_utf16(Stream *stream)
 static bool
 looks_like_utf32(Stream *stream)
 {
-	stream_peek(stream, 4);
-	return STARTS_WITH(stream->next, stream->end, "\xFF\xFE\0\0") ||
-		   STARTS_WITH(stream->next, stream->end, "\0\0\xFE\xFF");
+	return STREAM_STARTS_WITH(stream, "\xFF\xFE\0\0") || STREAM_STARTS_WITH(stream, "\0\0\xFE\xFF");
 }
 
 /* Follows the option or a byte order mark. Returns the encoding, if either settles it. */
@@ -133,69 +106,66 @@ decode_as_marked(Document *self)
 	return encoding;
 }
 
+/* A second mark would become part of the first value or name, where nobody can see it. */
+static void
+refuse_second_mark(Document *self)
+{
+	if (self->first_offset > 0 && STREAM_STARTS_WITH(self->text, UTF8_MARK))
+		stream_fail(refusal(self), ERRCODE_CHARACTER_NOT_IN_REPERTOIRE,
+					"the document begins with more than one byte order mark");
+}
+
 static void
 begin_filter(Document *self, const FilterStart *start)
 {
+	const FilterKind *kind = self->options->filter;
+
 	if (self->filter == NULL)
-		self->filter = filter_create(self->stored.run->context, self->options);
+		self->filter = kind->create(kind, self->replay.context);
 	self->unfiltered = self->text;
-	self->text = filter_begin(self->filter, self->text, start);
+	self->text = kind->begin(self->filter, self->text, start);
 	self->filtering = true;
 }
 
 static void
-open_xml(Document *self, bool is_text, int marked)
+filter_if_needed(Document *self, bool is_text, int marked, bool filter_all)
 {
-	const InputOptions *options = self->options;
+	const FilterKind *kind = self->options->filter;
 	bool overridden = is_text || self->given_encoding != ENCODING_UNKNOWN;
+	FilterStart start = {
+		.encoding_fixed = overridden,
+		.marked = overridden ? ENCODING_UNKNOWN : marked,
+		.to_end = filter_all,
+		.text = self->first_offset,
+		.saved = self->first_offset,
+	};
 
 	/* Files that each have a mark can be joined to files that have none, but not in UTF-16. */
 	self->encoding_fixed = overridden || encoding_is_utf16(marked);
-	if (self->always_filter || options->dtd != NULL || options->html_entities ||
-		options->replace_invalid_chars ||
-		prolog_needs_filter(self->text, !overridden && encoding_is_utf16(marked)))
-		begin_filter(self, &(FilterStart){
-							   .encoding_fixed = overridden,
-							   .marked = overridden ? ENCODING_UNKNOWN : marked,
-							   .to_end = self->always_filter,
-							   .text = self->first_offset,
-							   .saved = self->first_offset,
-						   });
+	if (filter_all || kind->is_needed(kind, self->text, &start))
+		begin_filter(self, &start);
 }
 
 void
-document_open(Document *self, Source *source, int index)
+document_open(Document *self, Stream *bytes, bool is_text, bool filter_all)
 {
 	int marked = ENCODING_UNKNOWN;
 
-	decompressor_stop(&self->decompressor);
-	self->text = stored_open(&self->stored, source, index);
+	self->text = bytes;
 	self->first_offset = 0;
 	self->filtering = false;
-	if (source->is_text)
-	{
-		/* SQL_ASCII says nothing about the bytes, so there the option counts for text too. */
-		int encoding = GetDatabaseEncoding();
 
-		if (encoding == PG_SQL_ASCII)
-			decode_as_marked(self);
-		else
-		{
-			decode(self, encoding);
-			skip_mark(self);
-		}
+	/* SQL_ASCII says nothing about the bytes, so there the option counts for text too. */
+	if (is_text && GetDatabaseEncoding() != PG_SQL_ASCII)
+	{
+		decode(self, GetDatabaseEncoding());
+		skip_mark(self);
 	}
 	else
-	{
-		size_t size = stream_peek(self->text, COMPRESSION_MAGIC_SIZE);
-		Compression compression = compression_of(self->text->next, size);
-
-		if (compression != COMPRESSION_NONE)
-			self->text = decompressor_begin(&self->decompressor, &self->stored, compression);
 		marked = decode_as_marked(self);
-	}
-	if (self->options->xml)
-		open_xml(self, source->is_text, marked);
+	refuse_second_mark(self);
+	if (self->options->filter != NULL)
+		filter_if_needed(self, is_text, marked, filter_all);
 }
 
 static size_t
@@ -214,24 +184,46 @@ document_refilter(Document *self, const char *text, size_t size, bool continues,
 				  const FilterStart *start)
 {
 	stream_begin(&self->replay, produce_replay);
-	stream_preload(&self->replay, text, size);
+	stream_unread(&self->replay, text, size);
 	self->replay.finished = !continues;
 	self->rest = self->filtering ? self->unfiltered : self->text;
 	self->text = &self->replay;
 	self->encoding_fixed = start->encoding_fixed;
-	self->always_filter = true;
 	begin_filter(self, start);
+}
+
+static bool
+filter_stepped_aside(const Document *self)
+{
+	return self->filtering && self->options->filter->stepped_aside(self->filter);
 }
 
 bool
 document_has_more(Document *self)
 {
-	if (self->filtering && stream_peek(self->text, 1) == 0 && filter_stepped_aside(self->filter))
+	if (stream_peek(self->text, 1) == 0 && filter_stepped_aside(self))
 	{
 		self->text = self->unfiltered;
 		self->filtering = false;
 	}
-	if (document_is_plain_file(self) && stored_unread(&self->stored) > 0)
-		return true;
 	return stream_peek(self->text, 1) > 0;
+}
+
+static size_t
+copy_ahead(Stream *stream, char *into, size_t size)
+{
+	size_t count = stream_peek_some(stream, size, size);
+
+	memcpy(into, stream->next, count);
+	return count;
+}
+
+size_t
+document_peek(Document *self, char *into, size_t size)
+{
+	size_t count = copy_ahead(self->text, into, size);
+
+	if (count < size && filter_stepped_aside(self))
+		count += copy_ahead(self->unfiltered, into + count, size - count);
+	return count;
 }

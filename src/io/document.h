@@ -2,23 +2,18 @@
 #ifndef GPUXML_IO_DOCUMENT_H
 #define GPUXML_IO_DOCUMENT_H
 
-#include "format/xml/prolog/filter.h"
 #include "io/decode.h"
-#include "io/decompress.h"
-#include "io/stored.h"
+#include "io/input.h"
 
 typedef struct Document
 {
 	Stream *text;        /* the last stage */
 	int64 first_offset;  /* the size of the byte order mark, in UTF-8 */
-	bool encoding_fixed; /* what XML declarations say about it does not count */
+	bool encoding_fixed; /* what the text says about its own encoding does not count */
 	bool filtering;      /* `text` is the filter's */
-	bool always_filter;  /* for the rest of the source */
 
 	const InputOptions *options;
 	int given_encoding; /* by the option, or ENCODING_UNKNOWN */
-	Stored stored;
-	Decompressor decompressor;
 	Decoder decoder;
 	Stream refusal; /* stands in for a document that cannot be decoded */
 	Stream replay;  /* text that was read once already, and then `rest` */
@@ -27,8 +22,10 @@ typedef struct Document
 	Stream *unfiltered;
 } Document;
 
-extern void document_init(Document *self, Run *run, const InputOptions *options);
-extern void document_open(Document *self, Source *source, int index);
+extern Document *document_create(MemoryContext context, const InputOptions *options);
+
+/* `is_text` is as in Source. With `filter_all`, the filter sees all of it, needed or not. */
+extern void document_open(Document *self, Stream *bytes, bool is_text, bool filter_all);
 
 /*
  * Takes back text that was read unfiltered, to pass it through the filter. If the open document
@@ -40,11 +37,7 @@ extern void document_refilter(Document *self, const char *text, size_t size, boo
 /* Whether `text` has more. The filter, if it has stepped aside, is dropped here. */
 extern bool document_has_more(Document *self);
 
-/* Whether the text that follows is the very bytes of a file. */
-static inline bool
-document_is_plain_file(const Document *self)
-{
-	return self->text == &self->stored.stream && self->stored.file >= 0;
-}
+/* Copies the next `size` bytes of text, or all that are left, and consumes none. */
+extern size_t document_peek(Document *self, char *into, size_t size);
 
 #endif

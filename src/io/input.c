@@ -12,9 +12,8 @@
 
 #include "miscadmin.h"
 
-#include "format/xml/prolog/declaration.h"
-#include "io/document.h"
-#include "io/window.h"
+#include "io/members.h"
+#include "io/replay.h"
 
 #define SLOT_COUNT 3
 #define FIRST_BEGIN 64
@@ -37,33 +36,31 @@ struct Input
 {
 	Run *run;
 	InputOptions options;
-	MemoryContextCallback cleanup;
-	Document document;
+	Members *members;
+	Stored *stored;
+	Document *opener; /* reads each member that is new */
 	Slot slots[SLOT_COUNT];
 	bool keep_faults;
 	size_t batch; /* from input_set_sizes(), or 0 */
 	size_t most;
 
 	Source *source;
-	Slot *current;     /* NULL before the first window */
-	int next_document; /* an index into the source */
-	bool in_document;  /* the current window's last part goes on */
-	int64 passed;      /* stored bytes in the documents before the open one */
-	uint32 headroom;   /* where the threads are reading to, in the next slot */
-	uint32 filter_at;  /* from input_filter_from(), or 0 */
-	Problem *fault;    /* what follows the current window */
+	Slot *current;          /* NULL before the first window */
+	Document *document;     /* of the current window's last part */
+	bool in_document;       /* that part goes on */
+	Replay replay;          /* the documents after it */
+	const Member *upcoming; /* the one after those, if it has been opened */
+	uint32 headroom;        /* where the tasks are reading to, in the next slot */
+	uint32 filter_at;       /* from input_filter_from(), or 0 */
+	bool filter_all;        /* since that call, for the rest of the source */
+	Problem *fault;         /* what follows the current window */
 	bool fault_reached;
+
+	/* The start of the first part's document, as far as it lies before the window. */
+	char *head;
+	size_t head_size;
+	char *joined_head; /* what input_head() returns */
 };
-
-/* Runs before the run frees its buffers, since it was registered later. */
-static void
-release(void *argument)
-{
-	Input *input = argument;
-
-	input_stop(input);
-	codec_release(&input->document.decompressor.codec);
-}
 
 Input *
 input_create(Run *run, const InputOptions *options)
@@ -72,39 +69,36 @@ input_create(Run *run, const InputOptions *options)
 
 	input->run = run;
 	input->options = *options;
-	document_init(&input->document, run, &input->options);
+	input->members = members_create(run, &input->options);
+	input->stored = members_stored(input->members);
+	input->opener = document_create(run->context, &input->options);
 	for (int i = 0; i < SLOT_COUNT; i++)
 	{
 		input->slots[i].context = run->context;
 		input->slots[i].window.buffer = buffer_create(run);
 	}
-	input->cleanup = (MemoryContextCallback){.func = release, .arg = input};
-	MemoryContextRegisterResetCallback(run->context, &input->cleanup);
 	return input;
 }
 
 void
 input_start(Input *input, Source *source)
 {
-	input_stop(input);
+	members_start(input->members, source);
+	replay_clear(&input->replay);
 	input->source = source;
 	input->current = NULL;
-	input->next_document = 0;
 	input->in_document = false;
-	input->passed = 0;
+	input->upcoming = NULL;
 	input->filter_at = 0;
+	input->filter_all = false;
 	input->fault = NULL;
 	input->fault_reached = false;
-	input->document.always_filter = false;
-	input->document.stored.position = 0;
-	stream_begin(&input->document.stored.stream, NULL);
 }
 
 void
 input_stop(Input *input)
 {
-	decompressor_stop(&input->document.decompressor);
-	stored_release(&input->document.stored);
+	members_stop(input->members);
 	input->source = NULL;
 }
 
@@ -118,9 +112,7 @@ input_set_sizes(Input *input, size_t batch, size_t most)
 int64
 input_progress(const Input *input)
 {
-	const Stored *stored = &input->document.stored;
-
-	return input->passed + stored->position - (int64) stream_pending(&stored->stream);
+	return members_progress(input->members);
 }
 
 static Slot *
@@ -169,79 +161,110 @@ guess_rest(const Input *input)
 	return size < 0 ? FIRST_GUESS : Max(size - input_progress(input), 0) + STREAM_MIN_ROOM;
 }
 
+/* Whether another document follows one that has ended. */
+static bool
+has_next_document(Input *input)
+{
+	if (input->replay.parts == NIL && input->upcoming == NULL)
+		input->upcoming = members_next(input->members);
+	return input->replay.parts != NIL || input->upcoming != NULL;
+}
+
 static void
 open_document(Input *input, Slot *slot)
 {
-	Source *source = input->source;
-	Document *document = &input->document;
+	const Member *member = input->upcoming;
+	Document *document = input->opener;
 	uint32 at = slot->window.end;
 
-	while (source->nulls != NULL && source->nulls[input->next_document])
-		input->next_document++;
-	input->passed += document->stored.position;
-	document_open(document, source, input->next_document++);
+	input->in_document = true;
+	if (input->replay.parts != NIL)
+	{
+		input->document = replay_open(&input->replay, slot);
+		return;
+	}
+	input->document = document;
+	input->upcoming = NULL;
+	document_open(document, member->stream, input->source->is_text, input->filter_all);
 	slot_add_part(slot, &(Part){
 							.begin = at,
 							.end = at,
 							.starts = true,
-							.document = input->next_document,
-							.file = document->stored.name,
+							.document = member->number,
+							.file = member->file,
+							.member = member->name,
 							.line = 1,
 							.offset = document->first_offset,
 							.filtered_end = at,
 							.encoding_fixed = document->encoding_fixed,
-							.stored_before = input->passed,
 						});
-	input->in_document = true;
 }
 
 static void
 take_shifts(Input *input, Slot *slot)
 {
 	int count;
-	const Shift *shifts = filter_take_shifts(input->document.filter, &count);
+	const Shift *shifts = input->options.filter->take_shifts(input->document->filter, &count);
 
 	slot_add_shifts(slot, shifts, count);
 	last_part(&slot->window)->filtered_end = slot->window.end;
+}
+
+/* Bytes of the open document that are known to follow in a file, exactly as they are needed. */
+static int64
+plain_bytes_left(const Input *input)
+{
+	return input->document->text == &input->stored->stream ? stored_unread(input->stored) : 0;
+}
+
+/* How much more text the option head_size allows a part. */
+static int64
+allowed_bytes(const Input *input, const Part *part)
+{
+	int64 most = input->options.head_size;
+
+	return most == 0 ? PG_INT64_MAX : most - part->offset - (part->end - part->begin);
 }
 
 /* Adds to the last part until the window reaches `limit` or the document ends. */
 static void
 read_document(Input *input, Slot *slot, size_t limit)
 {
-	Document *document = &input->document;
+	Document *document = input->document;
 	Window *window = &slot->window;
+	Part *part = last_part(window);
 
 	for (;;)
 	{
 		bool filtering = document->filtering;
-		bool more = document_has_more(document);
+		bool more = plain_bytes_left(input) > 0 || document_has_more(document);
 
 		if (filtering)
 			take_shifts(input, slot);
 		if (!more)
+			input->fault = document->text->fault;
+		if (!more || allowed_bytes(input, part) <= 0)
 			break;
 		if (window->end >= limit)
 			return;
 		if (window->end >= buffer_capacity(window->buffer))
 			grow(window, Min(limit, Max((size_t) window->end * GROWTH, FIRST_GUESS)));
 
-		size_t room = Min(limit, buffer_capacity(window->buffer)) - window->end;
+		int64 room = (int64) Min(limit, buffer_capacity(window->buffer)) - window->end;
 
-		window->end +=
-			stream_read(document->text, unconstify(char *, window->text) + window->end, room);
-		last_part(window)->end = window->end;
+		window->end += stream_read(document->text, unconstify(char *, window->text) + window->end,
+								   Min(room, allowed_bytes(input, part)));
+		part->end = window->end;
 	}
 	input->in_document = false;
-	input->fault = document->text->fault;
-	last_part(window)->ends = input->fault == NULL;
+	part->ends = input->fault == NULL;
 }
 
 /* Takes in what the threads have read, and queues its upload as it arrives. */
 static void
 take_fetched(Input *input, Window *window)
 {
-	Stored *stored = &input->document.stored;
+	Stored *stored = input->stored;
 	size_t step = input->run->type == DEVICE_GPU ? UPLOAD_STEP : stored->fetching;
 	uint32 uploaded = window->begin;
 	size_t ready = 0;
@@ -262,16 +285,16 @@ take_fetched(Input *input, Window *window)
 static void
 fetch_ahead(Input *input, size_t batch, size_t carried)
 {
-	Stored *stored = &input->document.stored;
+	Stored *stored = input->stored;
 	Window *next = &next_slot(input)->window;
 
 	/* Three buffers of the size that a large record needed would be too much to keep. */
 	if (buffer_capacity(next->buffer) > 4 * Max(batch, FIRST_GUESS))
 		buffer_release(next->buffer);
 
-	if (!input->in_document || !document_is_plain_file(&input->document) ||
+	if (!input->in_document || input->options.head_size > 0 ||
 		stream_pending(&stored->stream) > 0 || carried > batch / 2 ||
-		Min((int64) batch, stored_unread(stored)) < (int64) MIN_THREADED_READ)
+		Min((int64) batch, plain_bytes_left(input)) < (int64) MIN_THREADED_READ)
 		return;
 
 	size_t headroom = TYPEALIGN(4096, carried > batch / 16 ? batch : batch / 8);
@@ -285,36 +308,58 @@ fetch_ahead(Input *input, size_t batch, size_t carried)
 	stored_fetch(stored, reserve(next, headroom + batch) + headroom, size);
 }
 
-/* Goes back to input->filter_at in `part`, to read on from there through the filter. */
+/* Goes back to input->filter_at, to read on from there through the filter. */
 static void
-rewind_to_filter(Input *input, const Part *part)
+rewind_to_filter(Input *input)
 {
-	Document *document = &input->document;
-	uint32 at = input->filter_at;
-	const char *text = input->current->window.text + at;
-	bool after_mark = at - part->begin >= strlen(UTF8_MARK) &&
-					  STARTS_WITH(text - strlen(UTF8_MARK), text, UTF8_MARK);
-
-	stored_end_fetch(&document->stored, 0);
-	document_refilter(document, text, part->end - at, !part->ends,
-					  &(FilterStart){
-						  .encoding_fixed = part->encoding_fixed,
-						  .marked = after_mark ? PG_UTF8 : ENCODING_UNKNOWN,
-						  .midway = true,
-						  .to_end = true,
-						  .text = part->offset + (at - part->begin),
-						  .saved = slot_saved_offset(input->current, part, at),
-					  });
-	if (part != last_part(&input->current->window))
-	{
-		input->passed = part[1].stored_before;
-		document->stored.position = 0;
-		stream_begin(&document->stored.stream, NULL);
-	}
-	input->run->stats.bytes -= input->current->window.end - at;
-	input->next_document = (int) part->document;
+	stored_end_fetch(input->stored, 0);
+	input->document =
+		replay_rewind(&input->replay, input->current, input->filter_at, input->document);
+	input->run->stats.bytes -= input->current->window.end - input->filter_at;
+	input->filter_all = true;
 	input->in_document = true;
 	input->fault = NULL;
+}
+
+/* Saves what input_head() needs of a part whose text before `cut` is leaving the window. */
+static void
+keep_head(Input *input, const Part *part, uint32 cut)
+{
+	if (part->starts)
+		input->head_size = 0;
+	if (input->head == NULL)
+		input->head = MemoryContextAlloc(input->run->context, DOCUMENT_HEAD_SIZE);
+
+	size_t size = Min(cut - part->begin, DOCUMENT_HEAD_SIZE - input->head_size);
+
+	memcpy(input->head + input->head_size, input->current->window.text + part->begin, size);
+	input->head_size += size;
+}
+
+const char *
+input_head(Input *input, const Part *part, size_t *size)
+{
+	const char *text = input->current->window.text + part->begin;
+	size_t before = part->starts ? 0 : input->head_size;
+	size_t here = Min(part->end - part->begin, DOCUMENT_HEAD_SIZE - before);
+
+	*size = before + here;
+	if (before == DOCUMENT_HEAD_SIZE)
+		return input->head;
+	if (before == 0 && (part->ends || here == DOCUMENT_HEAD_SIZE))
+		return text;
+	if (input->joined_head == NULL)
+		input->joined_head = MemoryContextAlloc(input->run->context, DOCUMENT_HEAD_SIZE);
+	if (before > 0)
+		memcpy(input->joined_head, input->head, before);
+	memcpy(input->joined_head + before, text, here);
+	if (!part->ends && *size < DOCUMENT_HEAD_SIZE)
+	{
+		stored_end_fetch(input->stored, 0);
+		*size +=
+			document_peek(input->document, input->joined_head + *size, DOCUMENT_HEAD_SIZE - *size);
+	}
+	return input->joined_head;
 }
 
 /* Puts the carry in a slot. Returns whether it ends on a CR that was counted as a line end. */
@@ -334,6 +379,7 @@ carry_over(Input *input, Slot *slot, const Carry *carry, uint32 stop)
 	if (first->ends && first->end <= carry->cut)
 		return false;
 
+	keep_head(input, first, carry->cut);
 	slot_carry_parts(slot, input->current, window_part(from, stop), carry->cut, stop, at);
 	if (carry->lines >= 0)
 	{
@@ -362,7 +408,7 @@ new_byte_count(const Input *input, size_t batch, size_t carried, size_t kept)
 static Window *
 fill_window(Input *input, const Carry *carry)
 {
-	Stored *stored = &input->document.stored;
+	Stored *stored = input->stored;
 	Slot *slot = next_slot(input);
 	Window *window = &slot->window;
 	size_t batch = input->batch != 0 ? input->batch : run_batch_size(input->run);
@@ -380,7 +426,7 @@ fill_window(Input *input, const Carry *carry)
 		kept += carry->prefix_size + carried;
 	}
 	if (input->filter_at != 0)
-		rewind_to_filter(input, window_part(&input->current->window, stop));
+		rewind_to_filter(input);
 	if (kept > input->headroom)
 		stored_end_fetch(stored, 0);
 
@@ -412,8 +458,8 @@ fill_window(Input *input, const Carry *carry)
 		limit = Min(limit, buffer_capacity(window->buffer));
 	if (input->in_document)
 		read_document(input, slot, limit);
-	while (input->fault == NULL && input->next_document < input->source->count &&
-		   window->end < limit && window->part_count < part_limit)
+	while (!input->in_document && input->fault == NULL && window->end < limit &&
+		   window->part_count < part_limit && has_next_document(input))
 	{
 		CHECK_FOR_INTERRUPTS();
 		open_document(input, slot);
@@ -421,7 +467,7 @@ fill_window(Input *input, const Carry *carry)
 	}
 	if (after_cr && window->parts[0].end > new_begin && window->text[new_begin] == '\n')
 		window->parts[0].line--;
-	window->last = last_part(window)->ends && input->next_document == input->source->count;
+	window->last = last_part(window)->ends && !has_next_document(input);
 
 	input->current = slot;
 	if (!window->last)
@@ -470,7 +516,7 @@ input_next(Input *input, const Carry *carry)
 		reach_fault(input);
 		return NULL;
 	}
-	if (input->current == NULL ? source->count == 0
+	if (input->current == NULL ? !has_next_document(input)
 							   : input->current->window.last && input->filter_at == 0)
 		return NULL;
 	if (source->kind == SOURCE_VALUE && source->size < MIN_TIMED_SIZE)

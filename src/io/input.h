@@ -1,9 +1,10 @@
 /*
  * Sources, and the windows of UTF-8 text that parsers read from them.
  *
- *   Source ──► documents ──► decompress ──► transcode ──► XML prolog filter ──► Window
+ *   Source ──► members (archives, codecs) ──► transcode ──► the format's filter ──► Window
  *
- * A Source is a sequence of documents: one value, an array's elements, or a pattern's files.
+ * A Source is a sequence of documents: one value, an array's elements or a pattern's files, and in
+ * place of an archive its members.
  */
 #ifndef GPUXML_IO_INPUT_H
 #define GPUXML_IO_INPUT_H
@@ -11,6 +12,7 @@
 #include "base/options.h"
 #include "base/problem.h"
 #include "device/device.h"
+#include "io/filter.h"
 
 typedef struct Source Source;
 
@@ -28,44 +30,44 @@ extern Source *source_from_callback(size_t (*read)(void *argument, char *into, s
 extern int64 source_size(const Source *source);
 extern double source_text_estimate(Source *source);
 
+/* Whether it can be read more than once, as all but a client's stream can. */
+extern bool source_can_repeat(const Source *source);
+
 /* For ereport(): hints at gpu_file if the source is one line of text that looks like a path. */
 extern bool source_looks_like_path(const Source *source);
 
 typedef struct InputOptions
 {
 	char *encoding;
+	int64 *documents; /* the numbers of those to read, ascending; or NULL for all */
+	int document_count;
+	const FilterKind *filter; /* or NULL */
 
-	/* XML alone: what the prolog filter needs. */
-	bool xml;
-	bool strict;
-	char *dtd;
-	bool skip_doctype;
-	bool html_entities;
-	bool replace_invalid_chars;
+	/* If not 0, a document ends after this many bytes of text, even within a character. */
+	int64 head_size;
 } InputOptions;
 
-/* Reads `encoding` and, for XML, strict, dtd, skip_doctype, html_entities and invalid_chars. */
-extern void input_options_read(InputOptions *into, Options *options, bool xml,
-							   bool strict_by_default);
+/* Reads `encoding` and `documents`. */
+extern void input_options_read(InputOptions *into, Options *options);
 
 /* The bytes of one document that are in a window. */
 typedef struct Part
 {
 	uint32 begin; /* offsets into the window's buffer; parts follow each other with no gap */
 	uint32 end;
-	bool starts;      /* the document's first byte after any byte order mark is at `begin` */
-	bool ends;        /* the document ends at `end` */
-	int64 document;   /* 1-based; a NULL array element has a number but no part */
-	const char *file; /* in the database encoding, or NULL */
-	int64 line;       /* the line that `begin` is on, from 1 */
-	int64 offset;     /* bytes of the document's text before `begin`, counting a byte order mark */
+	bool starts;        /* the document's first byte after any byte order mark is at `begin` */
+	bool ends;          /* the document ends at `end` */
+	int64 document;     /* 1-based; a NULL array element has a number but no part */
+	const char *file;   /* in the database encoding, or NULL */
+	const char *member; /* its name within an archive, with which `file` ends; or NULL */
+	int64 line;         /* the line that `begin` is on, from 1 */
+	int64 offset; /* bytes of the document's text before `begin`, counting a byte order mark */
 
 	/* The input's own. */
-	uint32 filtered_end; /* the bytes before this have been through the prolog filter */
+	uint32 filtered_end; /* the bytes before this have been through the filter */
 	bool encoding_fixed;
 	int first_shift;
 	int shift_count;
-	int64 stored_before;
 } Part;
 
 /*
@@ -118,15 +120,21 @@ typedef struct Carry
  */
 extern Window *input_next(Input *input, const Carry *carry);
 
+#define DOCUMENT_HEAD_SIZE ((size_t) 1024 * 1024)
+
+/*
+ * The first DOCUMENT_HEAD_SIZE bytes of text in the document of a part of the current window, or
+ * fewer if it ends or has a fault before that. They are valid until the next call on the input.
+ */
+extern const char *input_head(Input *input, const Part *part, size_t *size);
+
 /* Whether the next input_next() would meet such a fault. */
 extern bool input_is_at_fault(const Input *input);
 
 /*
- * XML documents with no DOCTYPE in their first prolog reach the kernels unfiltered, declaration
- * included. When the kernels meet, further on, a DOCTYPE or a declaration of an encoding other
- * than UTF-8 outside any element, this sends everything from that offset of the current window
- * through the prolog filter, starting with the next input_next(). Returns false if those bytes
- * have been through the filter already.
+ * The filter judges by a document's start whether it is needed. When the kernels meet something
+ * further on that needs it, this sends everything from that offset of the current window through
+ * it, starting with the next input_next(). Returns false if those bytes have been through already.
  */
 extern bool input_filter_from(Input *input, uint32 offset);
 

@@ -2,20 +2,14 @@
 #include "postgres.h"
 
 #include <fcntl.h>
-#include <glob.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "access/htup_details.h"
-#include "catalog/pg_authid.h"
 #include "catalog/pg_type.h"
 #include "executor/executor.h"
 #include "funcapi.h"
 #include "libpq/libpq-fs.h"
-#include "mb/pg_wchar.h"
-#include "miscadmin.h"
 #include "storage/fd.h"
-#include "utils/acl.h"
 #include "utils/array.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
@@ -68,100 +62,11 @@ gpu_large_object(PG_FUNCTION_ARGS)
 	return construct(fcinfo, FIELD_LARGE_OBJECT);
 }
 
-static void
-add_file(Source *source, const char *path)
-{
-	SourceFile *file = &source->files[source->count++];
-	struct stat status;
-
-	file->name = file->path = pstrdup(path);
-	if (!pg_verifymbstr(path, (int) strlen(path), true))
-	{
-		file->name = pstrdup(path);
-		for (char *c = file->name; *c != '\0'; c++)
-			if (IS_HIGHBIT_SET(*c))
-				*c = '?';
-	}
-	if (stat(path, &status) != 0)
-		ereport(ERROR, errcode_for_file_access(),
-				errmsg("could not open file \"%s\" for reading: %m", file->name));
-	if (S_ISDIR(status.st_mode))
-		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
-				errmsg("\"%s\" is a directory", file->name),
-				errhint("Name its files with a pattern, such as \"*.xml\"."));
-	if (!S_ISREG(status.st_mode))
-		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
-				errmsg("\"%s\" is not a regular file", file->name),
-				errhint("Send a stream with COPY FROM STDIN."));
-	source->size += status.st_size;
-}
-
-/* A folder that cannot be listed may hold matches, so it must not be passed over. */
-static int
-stop_at_unreadable(const char *path, int error)
-{
-	return error != ENOENT && error != ENOTDIR;
-}
-
-static void
-expand_pattern(Source *source, const char *pattern)
-{
-	glob_t found = {0};
-
-	PG_TRY();
-	{
-		int result = glob(pattern, GLOB_NOSORT, stop_at_unreadable, &found);
-
-		if (result == GLOB_NOMATCH)
-			ereport(ERROR, errcode(ERRCODE_UNDEFINED_FILE),
-					errmsg("no file matches \"%s\"", pattern),
-					errhint("gpu_file reads files on the server. For a file on the client, use "
-							"psql's \\copy."));
-		if (result != 0)
-			ereport(ERROR, errcode_for_file_access(),
-					errmsg("could not list the files that match \"%s\": %m", pattern));
-		qsort(found.gl_pathv, found.gl_pathc, sizeof(char *), pg_qsort_strcmp);
-		source->files = palloc(found.gl_pathc * sizeof(SourceFile));
-		for (size_t i = 0; i < found.gl_pathc; i++)
-		{
-			CHECK_FOR_INTERRUPTS();
-			add_file(source, found.gl_pathv[i]);
-		}
-	}
-	PG_FINALLY();
-	{
-		globfree(&found);
-	}
-	PG_END_TRY();
-}
-
-static void
-take_files(Source *source, const char *pattern)
-{
-	struct stat status;
-
-	if (!has_privs_of_role(GetUserId(), ROLE_PG_READ_SERVER_FILES))
-		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
-				errmsg("permission denied to read server files"),
-				errdetail("gpu_file needs the privileges of the role \"pg_read_server_files\"."),
-				errhint("Anyone can send a file with psql's \\copy, or as a bytea value."));
-
-	source->kind = SOURCE_FILES;
-	source->pattern = pattern;
-	/* A file whose very name has a wildcard in it is that file alone. */
-	if (stat(pattern, &status) == 0 || (errno == EACCES && strpbrk(pattern, "*?[") == NULL))
-	{
-		source->files = palloc(sizeof(SourceFile));
-		add_file(source, pattern);
-	}
-	else
-		expand_pattern(source, pattern);
-}
-
 /* Opening it checks the caller's rights. */
-static void
-take_large_object(Source *source, Datum oid)
+static Source *
+from_large_object(Datum oid)
 {
+	Source *source = palloc0(sizeof(Source));
 	Datum handle = DirectFunctionCall2(be_lo_open, oid, Int32GetDatum(INV_READ));
 
 	source->kind = SOURCE_LARGE_OBJECT;
@@ -170,11 +75,12 @@ take_large_object(Source *source, Datum oid)
 	source->size = DatumGetInt64(
 		DirectFunctionCall3(be_lo_lseek64, handle, Int64GetDatum(0), Int32GetDatum(SEEK_END)));
 	DirectFunctionCall1(be_lo_close, handle);
+	return source;
 }
 
 /* Anyone can make such a value without the constructors, so nothing in it is trusted. */
-static void
-take_reference(Source *source, Datum value)
+static Source *
+follow_reference(Datum value, bool may_match_nothing)
 {
 	HeapTupleHeader tuple = DatumGetHeapTupleHeader(value);
 	bool no_file;
@@ -186,9 +92,8 @@ take_reference(Source *source, Datum value)
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				errmsg("a gpu_source must name either a file or a large object"));
 	if (no_file)
-		take_large_object(source, object);
-	else
-		take_files(source, TextDatumGetCString(file));
+		return from_large_object(object);
+	return source_from_patterns(list_make1(TextDatumGetCString(file)), may_match_nothing);
 }
 
 static bool
@@ -236,8 +141,8 @@ take_array(Source *source, Datum value)
 			source->size += VARSIZE_ANY_EXHDR(DatumGetPointer(source->elements[i]));
 }
 
-Source *
-source_from_datum(Datum value, Oid type)
+static Source *
+from_datum(Datum value, Oid type, bool may_match_nothing)
 {
 	Source *source = palloc0(sizeof(Source));
 	Oid base = is_document_type(type) ? type : getBaseType(type);
@@ -262,7 +167,7 @@ source_from_datum(Datum value, Oid type)
 		take_array(source, value);
 	}
 	else if (is_reference_type(base))
-		take_reference(source, value);
+		return follow_reference(value, may_match_nothing);
 	else
 		ereport(ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
 				errmsg("a source cannot be of type %s", format_type_be(type)),
@@ -272,12 +177,15 @@ source_from_datum(Datum value, Oid type)
 }
 
 Source *
-source_from_files(const char *pattern)
+source_from_datum(Datum value, Oid type)
 {
-	Source *source = palloc0(sizeof(Source));
+	return from_datum(value, type, false);
+}
 
-	take_files(source, pattern);
-	return source;
+Source *
+source_from_datum_or_empty(Datum value, Oid type)
+{
+	return from_datum(value, type, true);
 }
 
 Source *
@@ -297,6 +205,12 @@ int64
 source_size(const Source *source)
 {
 	return source->size;
+}
+
+bool
+source_can_repeat(const Source *source)
+{
+	return source->kind != SOURCE_CALLBACK;
 }
 
 static void
@@ -351,7 +265,7 @@ is_compressed(const Source *source)
 		case SOURCE_ARRAY:
 			return source->count > 0 && bytea_is_compressed(source->elements[source->count - 1]);
 		case SOURCE_FILES:
-			return file_is_compressed(source->files[0].path);
+			return source->count > 0 && file_is_compressed(source->files[0].path);
 		case SOURCE_LARGE_OBJECT:
 			return bytea_is_compressed(
 				DirectFunctionCall3(be_lo_get_fragment, ObjectIdGetDatum(source->large_object),

@@ -5,13 +5,28 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "miscadmin.h"
 #include "storage/fd.h"
+#include "storage/latch.h"
 #include "utils/builtins.h"
+#include "utils/wait_event.h"
 
 #include "base/compat.h"
 #include "io/stored.h"
 
 #define LARGE_OBJECT_STEP ((size_t) 256 * 1024)
+#define MIN_FETCH_TASK_SIZE ((size_t) 256 * 1024)
+#define MAX_READERS 12
+#define MAX_CPU_READERS 4
+#define LEASE_POLL_MS 10
+
+void
+stored_init(Stored *self, Run *run)
+{
+	self->run = run;
+	self->file = -1;
+	self->stream.context = run->context;
+}
 
 /* With errno at 0, the file ended too soon. */
 static void
@@ -26,22 +41,67 @@ fail(Stored *self, const char *action)
 		->of_system = true;
 }
 
+static void
+fetch_piece(void *argument, uint32 task)
+{
+	Stored *self = argument;
+	Fetch *fetch = &self->fetch;
+	size_t at = task * fetch->task_size;
+	size_t end = Min(at + fetch->task_size, self->fetching);
+	ssize_t count = 1;
+
+	while (at < end && (count > 0 || (count < 0 && errno == EINTR)))
+	{
+		count = pread(self->file, fetch->into + at, end - at, self->position + (int64) at);
+		at += Max(count, 0);
+	}
+	fetch->errors[task] = at == end ? -1 : count == 0 ? 0 : errno;
+}
+
+/* The backend is one of them. A device that computes on the CPU needs most cores for that. */
+static int
+readers_for(const Run *run)
+{
+	return 1 + (run->type == DEVICE_GPU ? MAX_READERS
+										: Min((task_pool_size() + 2) / 4, MAX_CPU_READERS));
+}
+
+static uint32
+tasks_for(const Fetch *fetch, size_t size)
+{
+	return (size + fetch->task_size - 1) / fetch->task_size;
+}
+
 void
 stored_fetch(Stored *self, char *into, size_t size)
 {
-	if (self->pool == NULL)
-		self->pool = file_pool_create(self->run);
-	file_pool_start(self->pool, self->file, self->position, into, size);
+	Fetch *fetch = &self->fetch;
+
+	if (fetch->job == NULL)
+		fetch->job = job_create(self->run->context);
+	fetch->into = into;
+	fetch->task_size = TYPEALIGN(MIN_FETCH_TASK_SIZE, (size - 1) / MAX_FETCH_TASKS + 1);
 	self->fetching = size;
+	job_start(fetch->job, fetch_piece, self, tasks_for(fetch, size), readers_for(self->run));
 }
 
 size_t
 stored_await(Stored *self, size_t size)
 {
-	size_t ready = file_pool_wait(self->pool, size);
+	Fetch *fetch = &self->fetch;
+	uint32 done = job_wait(fetch->job, tasks_for(fetch, size));
+	uint32 good = 0;
+
+	while (good < done && fetch->errors[good] < 0)
+		good++;
+
+	size_t ready = Min(good * fetch->task_size, self->fetching);
 
 	if (ready < size)
+	{
+		errno = fetch->errors[good];
 		fail(self, "read");
+	}
 	return ready;
 }
 
@@ -49,7 +109,7 @@ void
 stored_end_fetch(Stored *self, size_t used)
 {
 	if (self->fetching > 0)
-		file_pool_cancel(self->pool);
+		job_cancel(self->fetch.job);
 	self->fetching = 0;
 	self->position += used;
 }
@@ -113,8 +173,8 @@ produce_callback(Stream *stream, char *into, size_t room)
 	return count;
 }
 
-static void
-close_file(Stored *self)
+void
+stored_close(Stored *self)
 {
 	if (self->file < 0)
 		return;
@@ -125,9 +185,26 @@ close_file(Stored *self)
 }
 
 /*
- * An abort closes PostgreSQL's transient files while the threads may still be reading, so the
- * descriptor is our own. O_NONBLOCK guards against a pipe that has taken the file's place.
+ * O_NONBLOCK guards against a pipe that has taken the file's place. If a file server holds a lease,
+ * it also makes open() fail at once after asking for the file back, so the waiting is done here.
  */
+static int
+open_when_free(const char *path)
+{
+	for (;;)
+	{
+		int file = BasicOpenFile(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+
+		if (file >= 0 || (errno != EWOULDBLOCK && errno != EINTR))
+			return file;
+		(void) WaitLatch(MyLatch, WL_LATCH_SET | WL_TIMEOUT | WL_EXIT_ON_PM_DEATH, LEASE_POLL_MS,
+						 PG_WAIT_EXTENSION);
+		ResetLatch(MyLatch);
+		CHECK_FOR_INTERRUPTS();
+	}
+}
+
+/* An abort closes PostgreSQL's transient files while tasks still read, so this one is our own. */
 static void
 open_file(Stored *self, const SourceFile *file)
 {
@@ -135,11 +212,15 @@ open_file(Stored *self, const SourceFile *file)
 
 	self->name = file->name;
 	stream_begin(&self->stream, produce_file);
-	self->file = BasicOpenFile(file->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	self->file = open_when_free(file->path);
 	if (self->file >= 0)
 		ReserveExternalFD();
 	if (self->file < 0 || fstat(self->file, &status) != 0)
 		fail(self, "open");
+	else if (!S_ISREG(status.st_mode))
+		stream_fail(&self->stream, ERRCODE_WRONG_OBJECT_TYPE, "\"%s\" is not a regular file",
+					self->name)
+			->of_system = true;
 	else
 		self->size = status.st_size;
 }
@@ -157,7 +238,7 @@ stored_open(Stored *self, Source *source, int index)
 {
 	Stream *stream = &self->stream;
 
-	close_file(self);
+	stored_close(self);
 	self->source = source;
 	self->name = NULL;
 	self->position = 0;
@@ -186,13 +267,4 @@ stored_open(Stored *self, Source *source, int index)
 			break;
 	}
 	return stream;
-}
-
-void
-stored_release(Stored *self)
-{
-	close_file(self);
-	if (self->pool != NULL)
-		file_pool_destroy(self->pool);
-	self->pool = NULL;
 }

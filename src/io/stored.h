@@ -2,12 +2,23 @@
 #ifndef GPUXML_IO_STORED_H
 #define GPUXML_IO_STORED_H
 
-#include "io/file_pool.h"
+#include "base/task_pool.h"
 #include "io/source.h"
 #include "io/stream.h"
 
 /* A read of a file that is shorter than this is not worth a thread. */
 #define MIN_THREADED_READ ((size_t) 128 * 1024)
+
+#define MAX_FETCH_TASKS 64
+
+/* A range of a file that tasks are reading: one thread copies far less than a GPU takes in. */
+typedef struct Fetch
+{
+	Job *job; /* made on first use */
+	char *into;
+	size_t task_size;
+	int errors[MAX_FETCH_TASKS]; /* each task's errno, with 0 for the end of the file; or -1 */
+} Fetch;
 
 typedef struct Stored
 {
@@ -18,15 +29,17 @@ typedef struct Stored
 	int file;         /* or -1 */
 	int64 size;       /* of the file, when it was opened */
 	int64 position;   /* of stream.end */
-	FilePool *pool;   /* made on first use */
-	size_t fetching;  /* bytes from `position` on that the pool was asked for */
+	Fetch fetch;
+	size_t fetching; /* bytes from `position` on that the tasks were asked for */
 } Stored;
 
-/* Opens a document of the source, counted from 0, after closing the one before. */
+extern void stored_init(Stored *self, Run *run);
+
+/* Opens an item of the source, counted from 0, after closing the one before. */
 extern Stream *stored_open(Stored *self, Source *source, int index);
 
-/* Closes the file and stops the threads. It raises no error. */
-extern void stored_release(Stored *self);
+/* Closes the file and ends the tasks. It raises no error. */
+extern void stored_close(Stored *self);
 
 /* Bytes that are known to lie in the file beyond those pending. */
 static inline int64

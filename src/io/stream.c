@@ -66,11 +66,14 @@ stream_read(Stream *stream, char *into, size_t size)
 }
 
 void
-stream_preload(Stream *stream, const char *bytes, size_t size)
+stream_unread(Stream *stream, const char *bytes, size_t size)
 {
-	stream->next = bytes;
-	stream->end = bytes + size;
-	make_room(stream, size + 1);
+	size_t pending = stream_pending(stream);
+
+	make_room(stream, size + pending + 1);
+	memmove(stream->storage + size, stream->storage, pending);
+	memcpy(stream->storage, bytes, size);
+	stream->end += size;
 }
 
 Problem *

@@ -64,11 +64,16 @@ stream_peek_some(Stream *stream, size_t size, size_t most)
 	return Min(pending, most);
 }
 
+/* Whether the bytes that follow begin with a string literal. */
+#define STREAM_STARTS_WITH(stream, literal)                                                        \
+	(stream_peek(stream, sizeof(literal) - 1) >= sizeof(literal) - 1 &&                            \
+	 memcmp((stream)->next, literal, sizeof(literal) - 1) == 0)
+
 /* Consumes `size` bytes, or all that are left. */
 extern size_t stream_read(Stream *stream, char *into, size_t size);
 
-/* Makes a copy of `bytes` all that is pending. */
-extern void stream_preload(Stream *stream, const char *bytes, size_t size);
+/* Puts a copy of `bytes` in front of what is pending. */
+extern void stream_unread(Stream *stream, const char *bytes, size_t size);
 
 /* Finishes the stream with a fault in the data. */
 extern Problem *stream_fail(Stream *stream, int sqlstate, const char *format, ...)

@@ -2,7 +2,7 @@
 #ifndef GPUXML_IO_WINDOW_H
 #define GPUXML_IO_WINDOW_H
 
-#include "format/xml/prolog/filter.h"
+#include "io/input.h"
 
 typedef struct Slot
 {

@@ -346,7 +346,7 @@ take_sample(Source *source, bool csv, Options *options, uint32 size)
 	Style style;
 
 	style_read(&style, NULL, csv, options);
-	input_options_read(&input, options, false, false);
+	input_options_read(&input, options);
 	options_finish(options);
 	if (style.has_fields)
 		option_error("fields", "left out of a suggestion");

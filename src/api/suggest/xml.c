@@ -6,6 +6,7 @@
 
 #include "api/suggest/outline.h"
 #include "api/suggest/trees.h"
+#include "format/xml/prolog/filter.h"
 
 /* Even with every value out of line, a row of this many columns fits in a page. */
 #define MAX_COLUMNS 250
@@ -320,7 +321,7 @@ xml_suggest(Suggestion *into, Source *source, const char *row_path, Options *opt
 	JsonbValue *namespaces = option_value(options, "namespaces");
 	InputOptions input;
 
-	input_options_read(&input, options, true, false);
+	xml_input_options_read(&input, options, false);
 	options_finish(options);
 
 	Sample sample = sample_take(source, &input, sample_size);

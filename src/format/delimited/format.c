@@ -129,6 +129,6 @@ delimited_format(const Shape *shape, bool csv, Options *options)
 		.finish = finish,
 		.hint_at_value = hint_at_value,
 	};
-	input_options_read(&own->format.input, options, false, false);
+	input_options_read(&own->format.input, options);
 	return &own->format;
 }

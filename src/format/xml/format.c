@@ -6,6 +6,7 @@
 #include "format/xml/sample.h"
 #include "format/xml/select.h"
 #include "launch/xml/index.h"
+#include "format/xml/prolog/filter.h"
 
 /* What is known of a table over all the sources of a statement. */
 typedef struct TableNotes
@@ -247,7 +248,7 @@ open_parser(Format *format, Run *run)
 
 	p->parser = (Parser){.start = start, .step = step, .describe = describe, .origin = origin};
 	p->format = (XmlFormat *) format;
-	p->scanner = scanner_create(run, p->format->program, format->input.strict);
+	p->scanner = scanner_create(run, p->format->program, xml_input_is_strict(&format->input));
 	p->selector = selector_create(p->scanner, p->format->program);
 	p->rows_before = palloc(table_count(p->format) * sizeof(int64));
 	return &p->parser;
@@ -301,7 +302,7 @@ xml_format(const Shape *shapes, const XmlTable *tables, int count, Options *opti
 							  .host_ms_per_byte = 2 * XML_INDEX_MS_PER_BYTE,
 							  .open = open_parser,
 							  .finish = finish};
-	input_options_read(&format->format.input, options, true, false);
+	xml_input_options_read(&format->format.input, options, false);
 	value_options_read(&format->format.values, shapes, count, false, options);
 	cell_options_read(&format->format.values, options);
 	format->context = CurrentMemoryContext;

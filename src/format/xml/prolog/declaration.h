@@ -5,8 +5,6 @@
 #include "format/xml/prolog/text.h"
 #include "io/stream.h"
 
-#define UTF8_MARK "\xEF\xBB\xBF"
-
 typedef struct Declaration
 {
 	Text encoding; /* empty unless one is named in due form */

@@ -26,10 +26,20 @@
 /* The bytes of output that are kept for the sake of what follows: enough for a byte order mark. */
 #define HISTORY 3
 
+typedef struct PrologOptions
+{
+	FilterKind kind;
+	bool strict;
+	char *dtd;
+	bool skip_doctype;
+	bool html_entities;
+	bool replace_invalid_chars;
+} PrologOptions;
+
 struct Filter
 {
 	Stream stream;
-	const InputOptions *options;
+	const PrologOptions *options;
 	FilterStart start;
 	Stream *raw;
 	Stream *from; /* `raw`, or the decoder's */
@@ -57,9 +67,10 @@ struct Filter
 	Dtd no_dtd;
 };
 
-Filter *
-filter_create(MemoryContext context, const InputOptions *options)
+static Filter *
+filter_create(const FilterKind *kind, MemoryContext context)
 {
+	const PrologOptions *options = (const PrologOptions *) kind;
 	MemoryContext caller = MemoryContextSwitchTo(context);
 	Filter *self = palloc0(sizeof(Filter));
 
@@ -256,7 +267,7 @@ static Stop
 at_doctype(Filter *self)
 {
 	Rewriter *rewriter = &self->rewriter;
-	const InputOptions *options = self->options;
+	const PrologOptions *options = self->options;
 
 	/* One that is out of place is left for the kernels to refuse. */
 	if (rewriter->in_prolog ? self->has_doctype : options->strict)
@@ -305,7 +316,7 @@ at_doctype(Filter *self)
 static Stop
 at_root(Filter *self)
 {
-	const InputOptions *options = self->options;
+	const PrologOptions *options = self->options;
 
 	self->rewriter.in_prolog = false;
 	if (self->expander.dtd == &self->no_dtd && options->dtd != NULL)
@@ -397,7 +408,7 @@ produce(Stream *stream, char *into, size_t room)
 	return count;
 }
 
-Stream *
+static Stream *
 filter_begin(Filter *self, Stream *from, const FilterStart *start)
 {
 	/* An error or a fault may have left its entities half expanded. */
@@ -432,16 +443,48 @@ filter_begin(Filter *self, Stream *from, const FilterStart *start)
 	return &self->stream;
 }
 
-bool
+static bool
 filter_stepped_aside(const Filter *self)
 {
 	return self->stepped_aside;
 }
 
-const Shift *
+static const Shift *
 filter_take_shifts(Filter *self, int *count)
 {
 	*count = self->shifts.len / (int) sizeof(Shift);
 	self->shifts.len = 0;
 	return (const Shift *) self->shifts.data;
+}
+
+static bool
+filter_is_needed(const FilterKind *kind, Stream *text, const FilterStart *start)
+{
+	const PrologOptions *options = (const PrologOptions *) kind;
+
+	return options->dtd != NULL || options->html_entities || options->replace_invalid_chars ||
+		   prolog_needs_filter(text, encoding_is_utf16(start->marked));
+}
+
+void
+xml_input_options_read(InputOptions *into, Options *options, bool strict_by_default)
+{
+	static const char *const invalid_chars[] = {"error", "replace", NULL};
+	PrologOptions *prolog = palloc(sizeof(PrologOptions));
+
+	input_options_read(into, options);
+	prolog->kind = (FilterKind){filter_is_needed, filter_create, filter_begin, filter_stepped_aside,
+								filter_take_shifts};
+	prolog->strict = option_bool(options, "strict", strict_by_default);
+	prolog->dtd = option_string(options, "dtd");
+	prolog->skip_doctype = option_bool(options, "skip_doctype", false);
+	prolog->html_entities = option_bool(options, "html_entities", false);
+	prolog->replace_invalid_chars = option_choice(options, "invalid_chars", invalid_chars, 0) == 1;
+	into->filter = &prolog->kind;
+}
+
+bool
+xml_input_is_strict(const InputOptions *options)
+{
+	return ((const PrologOptions *) options->filter)->strict;
 }

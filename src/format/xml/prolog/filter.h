@@ -9,35 +9,14 @@
 #define GPUXML_FORMAT_XML_PROLOG_FILTER_H
 
 #include "io/input.h"
-#include "io/stream.h"
 
-/* The end of a place where the filter changed the length of the text. */
-typedef struct Shift
-{
-	int64 text;  /* the offset after it, in the filter's output */
-	int64 saved; /* the same point in its input */
-	int64 start; /* where the change began in its input */
-} Shift;
+/*
+ * input_options_read() for XML. It also reads strict, dtd, skip_doctype, html_entities and
+ * invalid_chars, and gives the input the prolog filter.
+ */
+extern void xml_input_options_read(InputOptions *into, Options *options, bool strict_by_default);
 
-typedef struct FilterStart
-{
-	bool encoding_fixed; /* what declarations say about the encoding does not count */
-	int marked;          /* what a byte order mark just before says, or ENCODING_UNKNOWN */
-	bool midway;         /* a root element has gone before */
-	bool to_end;         /* it must not step aside */
-	int64 text;          /* the offsets at which output and input begin */
-	int64 saved;
-} FilterStart;
-
-typedef struct Filter Filter;
-
-extern Filter *filter_create(MemoryContext context, const InputOptions *options);
-extern Stream *filter_begin(Filter *self, Stream *from, const FilterStart *start);
-
-/* Whether its stream finished early because the rest of `from` needs no changes. */
-extern bool filter_stepped_aside(const Filter *self);
-
-/* The shifts since the last call, in order. They are valid until the stream is next read. */
-extern const Shift *filter_take_shifts(Filter *self, int *count);
+/* The option `strict`, as that function read it. */
+extern bool xml_input_is_strict(const InputOptions *options);
 
 #endif
