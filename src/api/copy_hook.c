@@ -35,7 +35,7 @@ typedef enum CopyOption
 	OPTION_HEADER = FIRST_SHARED
 } CopyOption;
 
-static const char *const option_names[] = {
+static const char *const copy_option_names[] = {
 	"format",    "row_path", "paths", "options", "inline",   "header",
 	"delimiter", "null",     "quote", "escape",  "encoding",
 };
@@ -95,10 +95,10 @@ is_option_of(int option, LoadFormat format)
 	if (option == OPTION_ROW_PATH || option == OPTION_PATHS)
 		return format == LOAD_XML;
 	return format != LOAD_XML || option < FIRST_SHARED ||
-		   strcmp(option_names[option], "encoding") == 0;
+		   strcmp(copy_option_names[option], "encoding") == 0;
 }
 
-/* Fills `given`, which is in the order of option_names. */
+/* Fills `given`, which is in the order of copy_option_names. */
 static void
 sort_options(ParseState *pstate, const CopyStmt *statement, LoadFormat format, DefElem **given)
 {
@@ -109,8 +109,8 @@ sort_options(ParseState *pstate, const CopyStmt *statement, LoadFormat format, D
 		DefElem *option = lfirst_node(DefElem, cell);
 		int found = -1;
 
-		for (int i = 0; i < (int) lengthof(option_names); i++)
-			if (is_option_of(i, format) && strcmp(option->defname, option_names[i]) == 0)
+		for (int i = 0; i < (int) lengthof(copy_option_names); i++)
+			if (is_option_of(i, format) && strcmp(option->defname, copy_option_names[i]) == 0)
 				found = i;
 		if (found < 0)
 			ereport(ERROR, errcode(ERRCODE_SYNTAX_ERROR),
@@ -140,9 +140,9 @@ load_options(DefElem **given)
 {
 	Jsonb *object = json_of(given[OPTION_OPTIONS]);
 
-	for (int i = FIRST_SHARED; i < (int) lengthof(option_names); i++)
+	for (int i = FIRST_SHARED; i < (int) lengthof(copy_option_names); i++)
 	{
-		const char *key = option_names[i];
+		const char *key = copy_option_names[i];
 
 		if (given[i] == NULL)
 			continue;
@@ -161,7 +161,7 @@ load_options(DefElem **given)
 static int64
 copy_from(ParseState *pstate, const CopyStmt *statement, LoadFormat format)
 {
-	DefElem *given[lengthof(option_names)] = {0};
+	DefElem *given[lengthof(copy_option_names)] = {0};
 	LoadTable table = {.columns = statement->attlist};
 
 	check_statement(statement, format_names[format]);

@@ -21,7 +21,7 @@ end_statement(Datum call)
 }
 
 static RowsCall *
-call_for(FunctionCallInfo fcinfo, RowsFormat format)
+call_for(FunctionCallInfo fcinfo, FormatKind format)
 {
 	ReturnSetInfo *result = (ReturnSetInfo *) fcinfo->resultinfo;
 	FmgrInfo *function = fcinfo->flinfo;
@@ -47,7 +47,7 @@ call_for(FunctionCallInfo fcinfo, RowsFormat format)
 }
 
 static Datum
-materialize_rows(FunctionCallInfo fcinfo, RowsFormat format)
+materialize_rows(FunctionCallInfo fcinfo, FormatKind format)
 {
 	Reader *reader = rows_call_start(call_for(fcinfo, format), fcinfo->args);
 	ReturnSetInfo *result = (ReturnSetInfo *) fcinfo->resultinfo;
@@ -75,17 +75,17 @@ materialize_rows(FunctionCallInfo fcinfo, RowsFormat format)
 Datum
 gpu_xml_rows(PG_FUNCTION_ARGS)
 {
-	return materialize_rows(fcinfo, ROWS_XML);
+	return materialize_rows(fcinfo, FORMAT_XML);
 }
 
 Datum
 gpu_tsv_rows(PG_FUNCTION_ARGS)
 {
-	return materialize_rows(fcinfo, ROWS_TSV);
+	return materialize_rows(fcinfo, FORMAT_TSV);
 }
 
 Datum
 gpu_csv_rows(PG_FUNCTION_ARGS)
 {
-	return materialize_rows(fcinfo, ROWS_CSV);
+	return materialize_rows(fcinfo, FORMAT_CSV);
 }

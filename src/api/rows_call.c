@@ -2,7 +2,6 @@
 #include "postgres.h"
 
 #include "fmgr.h"
-#include "utils/builtins.h"
 #include "utils/memutils.h"
 
 #include "api/rows_call.h"
@@ -11,34 +10,24 @@
 /* With more sets of arguments than this, the oldest reader ends early and gives its messages. */
 #define MAX_READERS 8
 
-/* The arguments that a reader is made from, detoasted; NULL where there is none. */
-typedef struct Recipe
-{
-	text *row_path;
-	Jsonb *paths;
-	Jsonb *options;
-} Recipe;
-
 typedef struct KeptReader
 {
 	MemoryContext context;
-	Recipe recipe;
-	Shape shape;
-	XmlTable table;
+	ReadSpec spec;
 	Reader *reader;
 } KeptReader;
 
 struct RowsCall
 {
 	MemoryContext context;
-	RowsFormat format;
+	FormatKind format;
 	Oid source_type;
 	TupleDesc desc;
 	List *kept; /* oldest first */
 };
 
 RowsCall *
-rows_call_create(RowsFormat format, Oid source_type, TupleDesc desc)
+rows_call_create(FormatKind format, Oid source_type, TupleDesc desc)
 {
 	RowsCall *call = palloc(sizeof(RowsCall));
 
@@ -52,24 +41,16 @@ detoast_argument(NullableDatum argument)
 	return argument.isnull ? NULL : PG_DETOAST_DATUM(argument.value);
 }
 
-static Recipe
-recipe_from(RowsFormat format, const NullableDatum *arguments)
+static ReadSpec
+spec_from(FormatKind format, const NullableDatum *arguments)
 {
-	if (format != ROWS_XML)
-		return (Recipe){.options = detoast_argument(arguments[1])};
+	if (format != FORMAT_XML)
+		return (ReadSpec){.format = format, .options = detoast_argument(arguments[1])};
 	if (arguments[1].isnull)
 		ereport(ERROR, errcode(ERRCODE_NULL_VALUE_NOT_ALLOWED),
 				errmsg("row_path must not be null"));
-	return (Recipe){detoast_argument(arguments[1]), detoast_argument(arguments[2]),
-					detoast_argument(arguments[3])};
-}
-
-static bool
-same_argument(const void *a, const void *b)
-{
-	if (a == NULL || b == NULL)
-		return a == b;
-	return VARSIZE(a) == VARSIZE(b) && memcmp(a, b, VARSIZE(a)) == 0;
+	return (ReadSpec){format, detoast_argument(arguments[1]), detoast_argument(arguments[2]),
+					  detoast_argument(arguments[3])};
 }
 
 static void *
@@ -79,32 +60,17 @@ copy_argument(const void *value)
 }
 
 static KeptReader *
-kept_reader_create(const RowsCall *call, const Recipe *recipe)
+kept_reader_create(const RowsCall *call, const ReadSpec *spec)
 {
 	MemoryContext context =
 		AllocSetContextCreate(call->context, "gpuxml rows", ALLOCSET_DEFAULT_SIZES);
 	MemoryContext caller = MemoryContextSwitchTo(context);
 	KeptReader *kept = palloc(sizeof(KeptReader));
-	ReadOptions read_options;
-	Format *format;
 
 	kept->context = context;
-	kept->recipe = (Recipe){copy_argument(recipe->row_path), copy_argument(recipe->paths),
-							copy_argument(recipe->options)};
-	kept->shape = shape_make(call->desc, InvalidOid, NIL);
-
-	Options *options = options_begin(kept->recipe.options);
-
-	read_options_read(&read_options, options);
-	if (call->format == ROWS_XML)
-	{
-		kept->table = (XmlTable){text_to_cstring(recipe->row_path), kept->recipe.paths};
-		format = xml_format(&kept->shape, &kept->table, 1, options);
-	}
-	else
-		format = delimited_format(&kept->shape, call->format == ROWS_CSV, options);
-	options_finish(options);
-	kept->reader = reader_create(format, &kept->shape, 1, &read_options);
+	kept->spec = (ReadSpec){spec->format, copy_argument(spec->row_path), copy_argument(spec->paths),
+							copy_argument(spec->options)};
+	kept->reader = read_spec_open(&kept->spec, call->desc, NULL);
 	MemoryContextSwitchTo(caller);
 	return kept;
 }
@@ -120,7 +86,7 @@ end_oldest_reader(RowsCall *call)
 }
 
 static Reader *
-reader_for(RowsCall *call, const Recipe *recipe)
+reader_for(RowsCall *call, const ReadSpec *spec)
 {
 	KeptReader *kept;
 	ListCell *cell;
@@ -128,14 +94,12 @@ reader_for(RowsCall *call, const Recipe *recipe)
 	foreach (cell, call->kept)
 	{
 		kept = lfirst(cell);
-		if (same_argument(kept->recipe.row_path, recipe->row_path) &&
-			same_argument(kept->recipe.paths, recipe->paths) &&
-			same_argument(kept->recipe.options, recipe->options))
+		if (read_spec_equal(&kept->spec, spec))
 			return kept->reader;
 	}
 	if (list_length(call->kept) == MAX_READERS)
 		end_oldest_reader(call);
-	kept = kept_reader_create(call, recipe);
+	kept = kept_reader_create(call, spec);
 
 	MemoryContext caller = MemoryContextSwitchTo(call->context);
 
@@ -147,8 +111,8 @@ reader_for(RowsCall *call, const Recipe *recipe)
 Reader *
 rows_call_start(RowsCall *call, const NullableDatum *arguments)
 {
-	Recipe recipe = recipe_from(call->format, arguments);
-	Reader *reader = reader_for(call, &recipe);
+	ReadSpec spec = spec_from(call->format, arguments);
+	Reader *reader = reader_for(call, &spec);
 
 	if (arguments[0].isnull)
 		return NULL;

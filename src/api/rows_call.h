@@ -2,22 +2,16 @@
 #ifndef GPUXML_API_ROWS_CALL_H
 #define GPUXML_API_ROWS_CALL_H
 
-#include "read/reader.h"
-
-typedef enum RowsFormat
-{
-	ROWS_XML, /* (source, row_path, paths, options) */
-	ROWS_TSV, /* (source, options) */
-	ROWS_CSV
-} RowsFormat;
+#include "read/read_spec.h"
 
 typedef struct RowsCall RowsCall;
 
 /* Lives in the current memory context. `desc`, the column definition list, is copied. */
-extern RowsCall *rows_call_create(RowsFormat format, Oid source_type, TupleDesc desc);
+extern RowsCall *rows_call_create(FormatKind format, Oid source_type, TupleDesc desc);
 
 /*
- * A started reader for the SQL function's arguments, or NULL if the source is NULL. Readers are
+ * A started reader for the SQL function's arguments (source, row_path, paths, options for XML, and
+ * else source, options), or NULL if the source is NULL. Readers are
  * kept, and used again for the same arguments but the source. The source's value, and the current
  * memory context, have to last until reader_stop(), which is due before the next call.
  */

@@ -54,6 +54,27 @@ InitMaterializedSRF(FunctionCallInfo fcinfo, bits32 flags)
 #define COLLATES_AS_C(collation) lc_collate_is_c(collation)
 #endif
 
+/* For the foreign-data wrapper. */
+#if PG_VERSION_NUM >= 180000
+#define PLAIN_FOREIGN_PATH(root, rel, startup, total)                                              \
+	create_foreignscan_path(root, rel, NULL, (rel)->rows, 0, startup, total, NIL,                  \
+							(rel)->lateral_relids, NULL, NIL, NIL)
+#elif PG_VERSION_NUM >= 170000
+#define PLAIN_FOREIGN_PATH(root, rel, startup, total)                                              \
+	create_foreignscan_path(root, rel, NULL, (rel)->rows, startup, total, NIL,                     \
+							(rel)->lateral_relids, NULL, NIL, NIL)
+#else
+#define PLAIN_FOREIGN_PATH(root, rel, startup, total)                                              \
+	create_foreignscan_path(root, rel, NULL, (rel)->rows, startup, total, NIL,                     \
+							(rel)->lateral_relids, NULL, NIL)
+#endif
+
+#if PG_VERSION_NUM >= 150000
+#define RESERVOIR_FRACTION(reservoir) sampler_random_fract(&(reservoir)->randstate)
+#else
+#define RESERVOIR_FRACTION(reservoir) sampler_random_fract((reservoir)->randstate)
+#endif
+
 #include "fmgr.h"
 #if PG_VERSION_NUM >= 160000
 #include "nodes/miscnodes.h"

@@ -6,6 +6,7 @@
 #include "utils/varlena.h"
 
 #include "base/compat.h"
+#include "base/option_table.h"
 #include "base/options.h"
 
 struct Options
@@ -27,23 +28,23 @@ options_begin(Jsonb *object)
 }
 
 static bool
-is_known(const Options *options, const char *key)
+is_among(const char *key, const List *known)
 {
 	ListCell *cell;
 
-	foreach (cell, options->known)
+	foreach (cell, known)
 		if (strcmp(lfirst(cell), key) == 0)
 			return true;
 	return false;
 }
 
-void
-options_finish(Options *options)
+static void
+refuse_other_keys(Jsonb *object, const List *known)
 {
-	if (options->object == NULL)
+	if (object == NULL)
 		return;
 
-	JsonbIterator *iterator = JsonbIteratorInit(&options->object->root);
+	JsonbIterator *iterator = JsonbIteratorInit(&object->root);
 	JsonbIteratorToken token;
 	JsonbValue value;
 
@@ -54,10 +55,22 @@ options_finish(Options *options)
 
 		char *key = pnstrdup(value.val.string.val, value.val.string.len);
 
-		if (!is_known(options, key))
+		if (!is_among(key, known))
 			ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-					errmsg("unknown option \"%s\"", key), errhint_closest(key, options->known));
+					errmsg("unknown option \"%s\"", key), errhint_closest(key, known));
 	}
+}
+
+void
+options_finish(Options *options)
+{
+	refuse_other_keys(options->object, options->known);
+}
+
+void
+options_check_names(Jsonb *object, int scopes)
+{
+	refuse_other_keys(options_begin(object)->object, option_names(scopes));
 }
 
 JsonbValue *

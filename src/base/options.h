@@ -15,6 +15,9 @@ typedef struct Options Options;
 extern Options *options_begin(Jsonb *object); /* NULL is no options */
 extern void options_finish(Options *options);
 
+/* Refuses any key that is not declared for one of some OptionScopes, without reading a value. */
+extern void options_check_names(Jsonb *object, int scopes);
+
 extern JsonbValue *option_value(Options *options, const char *key); /* NULL if absent */
 extern bool option_bool(Options *options, const char *key, bool fallback);
 extern int64 option_int(Options *options, const char *key, int64 fallback, int64 min, int64 max);

@@ -106,18 +106,23 @@ take_paths(Source *source, List *paths)
 	pfree(inspection.findings);
 }
 
-Source *
-source_from_patterns(List *patterns, bool may_match_nothing)
+void
+source_check_file_rights(void)
 {
-	Source *source = palloc0(sizeof(Source));
-	List *paths = NIL;
-	ListCell *cell;
-
 	if (!has_privs_of_role(GetUserId(), ROLE_PG_READ_SERVER_FILES))
 		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
 				errmsg("permission denied to read server files"),
 				errdetail("gpu_file needs the privileges of the role \"pg_read_server_files\"."),
 				errhint("Anyone can send a file with psql's \\copy, or as a bytea value."));
+}
+
+static Source *
+match_patterns(List *patterns, bool may_match_nothing)
+{
+	Source *source = palloc0(sizeof(Source));
+	List *paths = NIL;
+	ListCell *cell;
+
 	foreach (cell, patterns)
 	{
 		CHECK_FOR_INTERRUPTS();
@@ -150,4 +155,17 @@ source_of_files(const SourceFile *files, int count)
 		source->size += files[i].size;
 	}
 	return source;
+}
+
+Source *
+source_from_patterns(List *patterns, bool may_match_nothing)
+{
+	source_check_file_rights();
+	return match_patterns(patterns, may_match_nothing);
+}
+
+Source *
+source_from_granted_files(const char *pattern)
+{
+	return match_patterns(list_make1(pstrdup(pattern)), false);
 }

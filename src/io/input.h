@@ -22,6 +22,10 @@ extern Source *source_from_datum(Datum value, Oid type);
 /* The server files that a pattern matches, as for gpu_file(). Checks the caller's rights. */
 extern Source *source_from_files(const char *pattern);
 
+/* Its two halves, for a foreign table: the rights are those of whoever named the files. */
+extern void source_check_file_rights(void);
+extern Source *source_from_granted_files(const char *pattern);
+
 /* One document, read as bytea is. read() returns 0 at the end. */
 extern Source *source_from_callback(size_t (*read)(void *argument, char *into, size_t size),
 									void *argument);

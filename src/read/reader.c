@@ -98,8 +98,18 @@ reader_start(Reader *reader, Source *source)
 	reader->cells = (CellBatch){0};
 	reader->slice = (Slice){0};
 	reader->next_row = 0;
+	former_set_filter(reader->engine->former, NULL);
 	input_start(reader->engine->input, source);
 	reader->engine->parser->start(reader->engine->parser, reader->engine->input, source);
+}
+
+/* `limit` counts the rows of the source, so it has to see them all. */
+void
+reader_set_filter(Reader *reader, const StringInfoData *program)
+{
+	Assert(reader->shape_count == 1 && !OidIsValid(reader->shapes[0].relid));
+	if (reader->options.limit < 0)
+		former_set_filter(reader->engine->former, program);
 }
 
 /* How many more rows of a shape `limit` allows. */
@@ -278,7 +288,8 @@ take_rows(Reader *reader, Output *output)
 		mend_rows(reader, output, wanted);
 	else
 	{
-		take_formed(batch, slice->tuples, output->formed, wanted);
+		take_formed(batch, slice->tuples, output->formed, wanted - slice->dropped);
+		reader->rows_dropped += slice->dropped;
 		reader->next_row += wanted;
 	}
 	reader->states[shape].rows_given += batch->rows;
@@ -365,6 +376,12 @@ int64
 reader_progress(const Reader *reader)
 {
 	return reader->engine != NULL ? input_progress(reader->engine->input) : 0;
+}
+
+int64
+reader_dropped(const Reader *reader)
+{
+	return reader->rows_dropped;
 }
 
 int64

@@ -71,6 +71,12 @@ extern Reader *reader_create(Format *format, const Shape *shapes, int shape_coun
 /* Begins a source and chooses the device. A reader can be started again, keeping its buffers. */
 extern void reader_start(Reader *reader, Source *source);
 
+/*
+ * For a query, just after reader_start(): kernels may drop the rows of this source that fail a
+ * program from condition_compile(). The caller still has to test the rows that it gets.
+ */
+extern void reader_set_filter(Reader *reader, const StringInfoData *program);
+
 /* The next batch, of at least one row, or NULL at the end or at `limit`. */
 extern TupleBatch *reader_next(Reader *reader);
 
@@ -92,6 +98,7 @@ extern void reader_end(Reader *reader);
 
 extern Run *reader_run(Reader *reader);
 extern int64 reader_progress(const Reader *reader); /* see input_progress() */
+extern int64 reader_dropped(const Reader *reader);
 extern int64 reader_rejected(const Reader *reader, int shape);
 
 /* For error context: `file "x", line 3, row 2` for a row of the latest batch. */

@@ -67,6 +67,7 @@ struct Reader
 	bool wants_window;  /* the parser's next step opens one */
 	int windows_opened; /* since the latest batch went out */
 	int64 source_rejects;
+	int64 rows_dropped;  /* by filters, in all sources */
 	int64 values_nulled; /* in all sources */
 
 	CellBatch cells;

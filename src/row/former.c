@@ -10,6 +10,7 @@
 
 #include "launch/tuple/compress.h"
 #include "launch/tuple/form.h"
+#include "row/filter.h"
 #include "row/former.h"
 
 #define WORD_SIZE 8
@@ -48,6 +49,8 @@ struct Former
 	DeviceBuffer *tally;
 	DeviceBuffer *pieces;
 	Compression compression;
+	TupleFilter *filter; /* NULL until it is needed */
+	bool is_filtering;
 	SliceBuffers sets[2];
 	int latest; /* the set of the latest slice */
 	int kept;
@@ -87,6 +90,17 @@ size_t
 former_budget(const Former *former)
 {
 	return former->budget;
+}
+
+void
+former_set_filter(Former *former, const StringInfoData *program)
+{
+	former->is_filtering = program != NULL;
+	if (program == NULL)
+		return;
+	if (former->filter == NULL)
+		former->filter = tuple_filter_create(former->run);
+	tuple_filter_set(former->filter, program);
 }
 
 void
@@ -253,7 +267,7 @@ check_rows(Slice *slice, size_t size)
 	uint32 flags = 0;
 	bool faulty = false;
 
-	for (uint32 i = 0; i < slice->rows; i++)
+	for (uint32 i = 0; i < slice->rows - slice->dropped; i++)
 	{
 		FormedRow row = slice->formed[i];
 
@@ -273,6 +287,13 @@ check_rows(Slice *slice, size_t size)
 	slice->flags = flags;
 }
 
+static void
+download_slice(Former *former, SliceBuffers *set)
+{
+	buffer_download(set->formed, 0, former->queued.rows * sizeof(FormedRow));
+	buffer_download(set->tuples, 0, former->queued_size);
+}
+
 void
 former_queue_slice(Former *former, uint32 first, uint32 max_rows)
 {
@@ -287,10 +308,12 @@ former_queue_slice(Former *former, uint32 first, uint32 max_rows)
 										set->tuples, set->formed, slice.rows, set->tags);
 	if (former->has_tags)
 		buffer_download(set->tags, 0, slice.rows * sizeof(uint32));
-	buffer_download(set->formed, 0, slice.rows * sizeof(FormedRow));
-	buffer_download(set->tuples, 0, size);
 	former->queued = slice;
 	former->queued_size = size;
+	if (former->is_filtering)
+		tuple_filter_queue(former->filter, set->tuples, set->formed, slice.rows);
+	else
+		download_slice(former, set);
 }
 
 Slice
@@ -298,7 +321,18 @@ former_take_slice(Former *former)
 {
 	SliceBuffers *set = &former->sets[former->latest];
 	Slice slice = former->queued;
+	PassedTuples passed;
 
+	if (former->is_filtering && tuple_filter_take(former->filter, former->latest, &passed))
+	{
+		slice.dropped = slice.rows - passed.rows;
+		slice.formed = passed.formed;
+		slice.tuples = passed.tuples;
+		check_rows(&slice, passed.size);
+		return slice;
+	}
+	if (former->is_filtering)
+		download_slice(former, set);
 	run_wait(former->run);
 	slice.formed = buffer_host(set->formed);
 	slice.tuples = buffer_host(set->tuples);

@@ -11,7 +11,8 @@ typedef struct Slice
 {
 	uint32 first; /* the row of the CellBatch that formed[0] describes */
 	uint32 rows;
-	uint32 flags; /* of all rows together */
+	uint32 dropped; /* by the filter; `formed` then has only the others, none of which has flags */
+	uint32 flags;   /* of all rows together */
 	const FormedRow *formed;
 	char *tuples;  /* what FormedRow.offset counts from */
 	bool *missing; /* [rows][columns] if a row has ROW_HAS_MISSING, else NULL */
@@ -40,6 +41,9 @@ extern void former_queue_slice(Former *former, uint32 first, uint32 max_rows);
 
 /* Waits for them. */
 extern Slice former_take_slice(Former *former);
+
+/* A program from condition_compile() for the slices to come, or NULL for none. */
+extern void former_set_filter(Former *former, const StringInfoData *program);
 
 /* Keeps the latest slice's memory as it is until a later slice has been kept. */
 extern void former_keep(Former *former);

@@ -37,6 +37,8 @@ TEMPLATES = {
     f"""'{{"comment": "#", "on_error": "skip"}}') t({COLUMNS})""",
     "tsv_escaped": r"SELECT * FROM gpu_tsv_rows(replace($tsv, 'w', '\x41') || E'\n\\.\nrest', "
     f"""'{{"format": "copy"}}') t({COLUMNS})""",
+    "filtered": f"SELECT * FROM gpu_csv_rows($csv) t({COLUMNS}) WHERE id IN (1, 2) OR total > 9 "
+    "AND ratio < 4 AND (note LIKE '%d _é' OR gpu_contains('{word}', note))",
     "tsv_load": "SELECT rows_loaded FROM gpu_tsv_load('loaded', $tsv)",
     "matrix": "SELECT gpu_contains_matrix('{cat,ab,00}', $texts)",
     "hits": "SELECT * FROM gpu_keyword_hits('{cat,ab,00,\"\"}', $texts)",

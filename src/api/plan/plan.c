@@ -1,12 +1,15 @@
 /* The planner's hook, and what the two nodes share. */
 #include "postgres.h"
 
+#include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
 #include "optimizer/paths.h"
 #include "utils/guc.h"
 #include "utils/ruleutils.h"
 
 #include "api/plan/plan.h"
 #include "base/compat.h"
+#include "read/reader.h"
 
 static bool enable_batching = true;
 static bool enable_streaming = true;
@@ -78,6 +81,44 @@ state_for_scan(size_t size, const CustomExecMethods *methods)
 	return (Node *) node;
 }
 
+const TupleBatch *
+next_batch_with_usage(Reader *reader, Usage *usage)
+{
+	int64 dropped = reader_dropped(reader);
+	const TupleBatch *batch = reader_next(reader);
+
+	usage->device = run_device_name(reader_run(reader));
+	usage->batches += batch != NULL;
+	usage->rows_dropped += reader_dropped(reader) - dropped;
+	return batch;
+}
+
+static Node *
+number_parameters(Node *node, void *unused)
+{
+	if (node == NULL || !IsA(node, Param))
+		return expression_tree_mutator(node, number_parameters, NULL);
+
+	Param *parameter = copyObject((Param *) node);
+
+	parameter->paramkind = PARAM_EXTERN;
+	return (Node *) parameter;
+}
+
+/* A wrapper is not shown its node's ancestors, which name the parameters, so they go by number. */
+void
+explain_device_filter(List *conditions, PlanState *node, ExplainState *explain)
+{
+	if (conditions == NIL)
+		return;
+
+	List *context = set_deparse_context_plan(explain->deparse_cxt, node->plan, NIL);
+	Node *filter = number_parameters((Node *) make_ands_explicit(conditions), NULL);
+
+	ExplainPropertyText("Device Filter",
+						deparse_expression(filter, context, explain->verbose, false), explain);
+}
+
 void
 explain_expression(const char *label, Node *expression, CustomScanState *node, List *ancestors,
 				   ExplainState *explain)
@@ -95,4 +136,6 @@ explain_usage(Usage usage, ExplainState *explain)
 		return;
 	ExplainPropertyText("Device", usage.device, explain);
 	ExplainPropertyInteger("Batches", NULL, usage.batches, explain);
+	if (usage.rows_dropped > 0)
+		ExplainPropertyInteger("Rows Removed by Device Filter", NULL, usage.rows_dropped, explain);
 }

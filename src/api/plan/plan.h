@@ -33,10 +33,16 @@ typedef struct Usage
 {
 	const char *device; /* the latest, or NULL */
 	int64 batches;
+	int64 rows_dropped; /* by a reader's filter */
 } Usage;
+
+/* reader_next(), and the counting of it. */
+struct Reader;
+extern const struct TupleBatch *next_batch_with_usage(struct Reader *reader, Usage *usage);
 
 extern void explain_expression(const char *label, Node *expression, CustomScanState *node,
 							   List *ancestors, ExplainState *explain);
+extern void explain_device_filter(List *conditions, PlanState *node, ExplainState *explain);
 extern void explain_usage(Usage usage, ExplainState *explain);
 
 /*
@@ -68,7 +74,7 @@ extern void rows_replace_paths(PlannerInfo *root, RelOptInfo *rel, RangeTblEntry
 extern void rows_check_parallel_safety(RelOptInfo *rel, const RangeTblEntry *table);
 extern bool type_converts_in_workers(Oid type);
 
-/* The RowsFormat of the function that `node` calls, or -1. */
+/* The FormatKind of the function that `node` calls, or -1. */
 extern int rows_format_of(const Node *node);
 
 #endif

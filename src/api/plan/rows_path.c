@@ -1,9 +1,7 @@
 /* Puts GpuRows in place of the scan of a _rows function, and estimates such a function's rows. */
 #include "postgres.h"
 
-#include "access/detoast.h"
 #include "access/sysattr.h"
-#include "access/xact.h"
 #include "catalog/pg_proc.h"
 #include "catalog/pg_type.h"
 #include "miscadmin.h"
@@ -14,29 +12,23 @@
 #include "optimizer/prep.h"
 #include "optimizer/restrictinfo.h"
 #include "utils/lsyscache.h"
-#include "utils/resowner.h"
 #include "utils/typcache.h"
 
+#include "api/plan/estimate.h"
 #include "api/plan/plan.h"
 #include "api/rows_call.h"
 #include "base/compat.h"
 
-/* Typical of exports; the planner needs no more than the order of magnitude. */
-#define XML_BYTES_PER_ROW 250
-#define DELIMITED_BYTES_PER_ROW 100
-
 extern Datum gpu_xml_rows(PG_FUNCTION_ARGS);
 extern Datum gpu_tsv_rows(PG_FUNCTION_ARGS);
 extern Datum gpu_csv_rows(PG_FUNCTION_ARGS);
-extern Datum gpu_file(PG_FUNCTION_ARGS);
-extern Datum gpu_large_object(PG_FUNCTION_ARGS);
 
 int
 rows_format_of(const Node *node)
 {
-	return is_call_of(node, "gpu_xml_rows", gpu_xml_rows)   ? ROWS_XML
-		   : is_call_of(node, "gpu_tsv_rows", gpu_tsv_rows) ? ROWS_TSV
-		   : is_call_of(node, "gpu_csv_rows", gpu_csv_rows) ? ROWS_CSV
+	return is_call_of(node, "gpu_xml_rows", gpu_xml_rows)   ? FORMAT_XML
+		   : is_call_of(node, "gpu_tsv_rows", gpu_tsv_rows) ? FORMAT_TSV
+		   : is_call_of(node, "gpu_csv_rows", gpu_csv_rows) ? FORMAT_CSV
 															: -1;
 }
 
@@ -182,66 +174,6 @@ rows_check_parallel_safety(RelOptInfo *rel, const RangeTblEntry *table)
 		((Path *) lfirst(cell))->parallel_safe &= rel->consider_parallel;
 }
 
-static double
-measure_reference(Expr *reference)
-{
-	Oid type = exprType((Node *) reference);
-	const Const *value = (Const *) evaluate_expr(reference, type, -1, InvalidOid);
-
-	return value->constisnull ? 0
-							  : source_text_estimate(source_from_datum(value->constvalue, type));
-}
-
-/* A missing file or right is an error only if the plan runs, and still finds it so. */
-static double
-measure_reference_quietly(Expr *reference)
-{
-	MemoryContext caller = CurrentMemoryContext;
-	ResourceOwner owner = CurrentResourceOwner;
-	ErrorData *volatile error = NULL;
-	volatile double bytes = -1;
-
-	BeginInternalSubTransaction(NULL);
-	PG_TRY();
-	{
-		bytes = measure_reference(reference);
-	}
-	PG_CATCH();
-	{
-		MemoryContextSwitchTo(caller);
-		error = CopyErrorData();
-		FlushErrorState();
-	}
-	PG_END_TRY();
-	RollbackAndReleaseCurrentSubTransaction();
-	MemoryContextSwitchTo(caller);
-	CurrentResourceOwner = owner;
-	if (error != NULL && (ERRCODE_TO_CATEGORY(error->sqlerrcode) == ERRCODE_OPERATOR_INTERVENTION ||
-						  ERRCODE_TO_CATEGORY(error->sqlerrcode) == ERRCODE_TRANSACTION_ROLLBACK))
-		ReThrowError(error);
-
-	/* The server forgets a cancel that is still pending when it has planned a statement. */
-	CHECK_FOR_INTERRUPTS();
-	return bytes;
-}
-
-/* The bytes of text in a source, or -1 if they cannot be known yet. */
-static double
-measure_source(Node *source)
-{
-	const Const *value = IsA(source, Const) ? (Const *) source : NULL;
-	bool is_reference = value != NULL && type_is_rowtype(value->consttype);
-
-	if (is_call_of(source, "gpu_file", gpu_file) ||
-		is_call_of(source, "gpu_large_object", gpu_large_object))
-		is_reference = IsA(linitial(((FuncExpr *) source)->args), Const);
-	if (is_reference)
-		return CAN_BEGIN_SUBTRANSACTION() ? measure_reference_quietly((Expr *) source) : -1;
-	if (value == NULL || value->constlen != -1)
-		return -1;
-	return value->constisnull ? 0 : (double) toast_raw_datum_size(value->constvalue);
-}
-
 PG_FUNCTION_INFO_V1(gpuxml_rows_support);
 Datum
 gpuxml_rows_support(PG_FUNCTION_ARGS)
@@ -257,11 +189,10 @@ gpuxml_rows_support(PG_FUNCTION_ARGS)
 		PG_RETURN_POINTER(NULL);
 
 	Node *source = linitial(((FuncExpr *) request->node)->args);
-	double bytes = measure_source(estimate_expression_value(request->root, source));
+	double bytes = estimate_source(estimate_expression_value(request->root, source));
 
 	if (bytes < 0)
 		PG_RETURN_POINTER(NULL);
-	request->rows =
-		clamp_row_est(bytes / (format == ROWS_XML ? XML_BYTES_PER_ROW : DELIMITED_BYTES_PER_ROW));
+	request->rows = clamp_row_est(bytes / format_table[format].bytes_per_row);
 	PG_RETURN_POINTER(request);
 }

@@ -13,6 +13,7 @@
 #include "executor/executor.h"
 #include "funcapi.h"
 #include "miscadmin.h"
+#include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 #include "utils/datum.h"
@@ -23,6 +24,7 @@
 #include "api/plan/plan.h"
 #include "api/rows_call.h"
 #include "base/compat.h"
+#include "row/condition.h"
 
 #define MAX_ARGUMENTS 4
 
@@ -52,6 +54,8 @@ typedef struct RowsScan
 	NullableDatum arguments[MAX_ARGUMENTS];
 	bool borrows_source; /* from another node of the plan */
 	bool has_arguments;
+
+	List *pushed; /* the conditions that kernels test first */
 
 	bool is_started;
 	Reader *reader; /* NULL once it has given all its rows */
@@ -92,6 +96,27 @@ depends_on(Node *expression, Bitmapset *parameters)
 	return IsA(expression, SubPlan) || expression_tree_walker(expression, depends_on, parameters);
 }
 
+/*
+ * Ordinality counts the rows that a filter would drop. In a lateral join documents are mostly
+ * small, and the filter would be compiled and launched for each. Nor may the filter change between
+ * rescans, which are served from the rows that were stored.
+ */
+static List *
+conditions_for_kernels(const RowsScan *scan, const CustomScan *plan, TupleDesc desc)
+{
+	const Plan *node = &plan->scan.plan;
+	Bitmapset *changing = bms_is_empty(node->extParam) ? NULL : node->allParam;
+	List *pushed = NIL;
+	ListCell *cell;
+
+	if (scan->has_ordinality || list_nth_int(plan->custom_private, ROWS_PRIVATE_IS_LATERAL))
+		return NIL;
+	foreach (cell, node->qual)
+		if (condition_is_simple(lfirst(cell), desc) && !depends_on(lfirst(cell), changing))
+			pushed = lappend(pushed, lfirst(cell));
+	return pushed;
+}
+
 static void
 begin_scan(CustomScanState *node, EState *estate, int flags)
 {
@@ -111,6 +136,7 @@ begin_scan(CustomScanState *node, EState *estate, int flags)
 	scan->used_columns = count_used_columns(&plan->scan.plan, columns);
 	scan->has_whole_row = list_nth_int(plan->custom_private, ROWS_PRIVATE_HAS_WHOLE_ROW);
 	scan->has_ordinality = !scan->has_whole_row && list_length(plan->custom_scan_tlist) > columns;
+	scan->pushed = conditions_for_kernels(scan, plan, desc);
 	scan->read_slot = ExecInitExtraTupleSlot(estate, desc, &TTSOpsHeapTuple);
 	scan->stored_slot = ExecInitExtraTupleSlot(estate, desc, &TTSOpsMinimalTuple);
 	memset(node->ss.ss_ScanTupleSlot->tts_isnull, true, columns * sizeof(bool));
@@ -169,6 +195,10 @@ start_reader(RowsScan *scan)
 	scan->stored_bytes = 0;
 	MemoryContextSwitchTo(scan->arguments_context->ecxt_per_tuple_memory);
 	scan->reader = rows_call_start(scan->call, scan->arguments);
+	if (scan->reader != NULL && scan->pushed != NIL)
+		reader_set_filter(scan->reader,
+						  condition_compile(scan->pushed, scan->read_slot->tts_tupleDescriptor,
+											scan->arguments_context));
 	MemoryContextSwitchTo(caller);
 	scan->batch = NULL;
 	scan->is_started = true;
@@ -199,13 +229,10 @@ next_batch(RowsScan *scan)
 {
 	MemoryContext caller = MemoryContextSwitchTo(scan->arguments_context->ecxt_per_tuple_memory);
 
-	scan->usage.device = run_device_name(reader_run(scan->reader));
-	scan->batch = reader_next(scan->reader);
+	scan->batch = next_batch_with_usage(scan->reader, &scan->usage);
 	scan->given = 0;
 	if (scan->batch == NULL)
 		stop_reader(scan);
-	else
-		scan->usage.batches++;
 	MemoryContextSwitchTo(caller);
 	return scan->batch != NULL;
 }
@@ -344,6 +371,9 @@ explain_scan(CustomScanState *node, List *ancestors, ExplainState *explain)
 		explain_expression("Function Call", (Node *) call, node, ancestors, explain);
 	else
 		ExplainPropertyText("Function", get_func_name(call->funcid), explain);
+	if (scan->pushed != NIL)
+		explain_expression("Device Filter", (Node *) make_ands_explicit(scan->pushed), node,
+						   ancestors, explain);
 	explain_usage(scan->usage, explain);
 }
 
