@@ -83,7 +83,7 @@ def test_routes(host):
         host.execute("CREATE TABLE again (LIKE t)")
         assert [load(host, "again", numbered(rows)) for rows in (9000, 9030, 9060)] == ["pages"] * 3
     host.execute("SET wal_compression = on")
-    assert load(host, "t", numbered(3000, 10_000)) == "tuples"
+    assert load(host, "t", numbered(9000, 10_000)) == "pages"
     host.execute(
         "CREATE FUNCTION keep() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NEW; END';"
         "CREATE TRIGGER keep BEFORE INSERT ON t FOR EACH ROW EXECUTE FUNCTION keep()"

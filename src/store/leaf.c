@@ -7,78 +7,67 @@
 #include "utils/rel.h"
 
 #include "base/compat.h"
-#include "base/settings.h"
+#include "store/foreign_keys.h"
 #include "store/leaf.h"
 
-static bits8 *
-not_null_bitmap(TupleDesc desc)
-{
-	bits8 *bits = NULL;
-
-	for (int i = 0; i < desc->natts; i++)
-	{
-		if (!TupleDescAttr(desc, i)->attnotnull)
-			continue;
-		if (bits == NULL)
-			bits = palloc0(BITMAPLEN(desc->natts));
-		bits[i / BITS_PER_BYTE] |= 1 << i % BITS_PER_BYTE;
-	}
-	return bits;
-}
+/* A foreign table gets no larger batches than this, whatever it asks for. */
+#define MAX_REMOTE_ROWS 16384
 
 static void
 begin_local(Leaf *leaf)
 {
 	ResultRelInfo *info = leaf->info;
-	TupleDesc desc = RelationGetDescr(info->ri_RelationDesc);
+	Relation rel = info->ri_RelationDesc;
+	const char *row_by_row = leaf->plan.row_by_row != NULL ? leaf->plan.row_by_row
+														   : leaf->target_plan->indexes_row_by_row;
+	const char *reason = NULL;
 
-	leaf->has_checks = desc->constr != NULL && desc->constr->num_check > 0;
-	leaf->not_null = not_null_bitmap(desc);
-	leaf->has_after_work = info->ri_NumIndices > 0 || leaf->has_after_trigger;
-	store_begin(&leaf->store, leaf->load, info->ri_RelationDesc);
-	leaf->toaster = toaster_begin(&leaf->store);
-	leaf->ascending = palloc0(info->ri_NumIndices * sizeof(Ascending *));
-	for (int i = 0; i < info->ri_NumIndices && !leaf->one_at_a_time; i++)
-		leaf->ascending[i] =
-			ascending_begin(info->ri_IndexRelationDescs[i], info->ri_IndexRelationInfo[i], desc);
+	writer_begin(&leaf->writer, leaf->load, rel, leaf->plan.route == ROUTE_PAGES);
+	leaf->toaster = toaster_begin(&leaf->writer);
+	leaf->indexes = indexes_begin(leaf->load->indexes, info, row_by_row);
+
+	/* Code that runs between the rows may change earlier ones, which only an event follows. */
+	if (row_by_row == NULL)
+		leaf->foreign_keys = foreign_keys_take_over(leaf->load->foreign_keys, info, &reason);
+	plan_note(leaf->target_plan, rel, reason);
 }
 
 Leaf *
-leaf_begin(LoadState *load, EState *estate, ResultRelInfo *info, TransitionCaptureState *capture)
+leaf_begin(LoadState *load, StorePlan *plan, ResultRelInfo *info, TransitionCaptureState *capture)
 {
-	TupleDesc desc = RelationGetDescr(info->ri_RelationDesc);
-	const TriggerDesc *triggers = info->ri_TrigDesc;
+	Relation rel = info->ri_RelationDesc;
 	Leaf *leaf = palloc(sizeof(Leaf));
 
 	*leaf = (Leaf){
 		.load = load,
-		.estate = estate,
+		.target_plan = plan,
+		.plan = plan_leaf(plan, load->estate, info),
 		.info = info,
 		.capture = capture,
-		.slot = ExecInitExtraTupleSlot(estate, desc, &TTSOpsHeapTuple),
-		.has_before_trigger = triggers != NULL && triggers->trig_insert_before_row,
-		.has_instead_trigger = triggers != NULL && triggers->trig_insert_instead_row,
-		.has_after_trigger =
-			capture != NULL || (triggers != NULL && triggers->trig_insert_after_row),
-		.has_generated = desc->constr != NULL && desc->constr->has_generated_stored,
+		.slot = ExecInitExtraTupleSlot(load->estate, RelationGetDescr(rel), &TTSOpsHeapTuple),
 	};
-	leaf->one_at_a_time = leaf->has_before_trigger || leaf->has_instead_trigger ||
-						  (info->ri_FdwRoutine != NULL && info->ri_BatchSize <= 1) ||
-						  gpuxml_route == ROUTE_SETTING_COPY;
-	if (info->ri_RelationDesc->rd_rel->relkind == RELKIND_RELATION)
+	if (rel->rd_rel->relkind == RELKIND_RELATION)
 		begin_local(leaf);
+	leaf->has_after_trigger = capture != NULL || has_after_row_trigger(info);
+	if (leaf->has_after_trigger)
+		plan_note(plan, rel, "each row is queued for triggers");
 	return leaf;
+}
+
+static uint32
+remote_batch_size(const Leaf *leaf)
+{
+	return Min(Max(leaf->info->ri_BatchSize, 1), MAX_REMOTE_ROWS);
 }
 
 static void
 reserve_remote_slots(Leaf *leaf, uint32 count)
 {
 	if (leaf->remote_slots == NULL)
-		leaf->remote_slots = palloc(Min(Max(leaf->info->ri_BatchSize, 1), MAX_WAITING_ROWS) *
-									sizeof(TupleTableSlot *));
+		leaf->remote_slots = palloc(remote_batch_size(leaf) * sizeof(TupleTableSlot *));
 	while (leaf->remote_slot_count < count)
-		leaf->remote_slots[leaf->remote_slot_count++] =
-			ExecInitExtraTupleSlot(leaf->estate, leaf->slot->tts_tupleDescriptor, &TTSOpsHeapTuple);
+		leaf->remote_slots[leaf->remote_slot_count++] = ExecInitExtraTupleSlot(
+			leaf->load->estate, leaf->slot->tts_tupleDescriptor, &TTSOpsHeapTuple);
 }
 
 /* Sends one batch, and says how many rows the foreign table kept. */
@@ -86,7 +75,7 @@ static uint32
 send_rows(Leaf *leaf, uint32 first, uint32 count)
 {
 	ResultRelInfo *info = leaf->info;
-	HeapTuple tuples = MemoryContextAlloc(leaf->load->brief, count * sizeof(HeapTupleData));
+	HeapTuple tuples = MemoryContextAlloc(leaf->load->group_context, count * sizeof(HeapTupleData));
 	TupleTableSlot **kept;
 	TupleTableSlot *only;
 	int kept_count = (int) count;
@@ -100,19 +89,19 @@ send_rows(Leaf *leaf, uint32 first, uint32 count)
 	leaf->load->row = leaf->rows.origins[first];
 	leaf->load->or_later = count > 1;
 	if (info->ri_BatchSize > 1)
-		kept = info->ri_FdwRoutine->ExecForeignBatchInsert(leaf->estate, info, leaf->remote_slots,
-														   leaf->remote_slots, &kept_count);
+		kept = info->ri_FdwRoutine->ExecForeignBatchInsert(
+			leaf->load->estate, info, leaf->remote_slots, leaf->remote_slots, &kept_count);
 	else
 	{
-		only =
-			info->ri_FdwRoutine->ExecForeignInsert(leaf->estate, info, leaf->remote_slots[0], NULL);
+		only = info->ri_FdwRoutine->ExecForeignInsert(leaf->load->estate, info,
+													  leaf->remote_slots[0], NULL);
 		kept = &only;
 		kept_count = only != NULL;
 	}
 	for (int i = 0; i < kept_count && leaf->has_after_trigger; i++)
 	{
 		kept[i]->tts_tableOid = RelationGetRelid(info->ri_RelationDesc);
-		ExecARInsertTriggers(leaf->estate, info, kept[i], NIL, leaf->capture);
+		ExecARInsertTriggers(leaf->load->estate, info, kept[i], NIL, leaf->capture);
 	}
 	leaf->load->or_later = false;
 	for (uint32 i = 0; i < count; i++)
@@ -120,83 +109,77 @@ send_rows(Leaf *leaf, uint32 first, uint32 count)
 	return kept_count;
 }
 
-static Route
-store_locally(Leaf *leaf)
-{
-	for (int i = 0; i < leaf->info->ri_NumIndices; i++)
-		if (leaf->ascending[i] != NULL)
-			ascending_restart(leaf->ascending[i]);
-	leaf->finished = 0;
-	if (store_prefers_pages(&leaf->store, &leaf->rows))
-	{
-		/* Indexes and triggers are served from the rows as they were. */
-		Rows toasted = toast_rows(leaf->toaster, &leaf->rows);
-
-		store_as_pages(&leaf->store, &toasted);
-		return ROUTE_PAGES;
-	}
-	store_as_tuples(&leaf->store, &leaf->rows);
-	return leaf->one_at_a_time ? ROUTE_COPY : ROUTE_TUPLES;
-}
-
-uint32
-leaf_store(Leaf *leaf)
+static uint32
+store_remotely(Leaf *leaf)
 {
 	uint32 count = leaf->rows.count;
-	uint32 batch = Max(leaf->info->ri_BatchSize, 1);
+	uint32 batch = remote_batch_size(leaf);
 	uint32 kept = 0;
 
-	if (leaf->info->ri_FdwRoutine == NULL)
-	{
-		load_used_route(leaf->load, store_locally(leaf));
-		return count;
-	}
-	load_used_route(leaf->load, ROUTE_COPY);
 	for (uint32 first = 0; first < count; first += batch)
 		kept += send_rows(leaf, first, Min(batch, count - first));
 	return kept;
 }
 
-/* Hides from the executor the indexes that have the row already. Returns whether any lacks it. */
-static bool
-choose_indexes(Leaf *leaf, uint32 row)
+/* The plan's route, unless these rows had better go into pages that the table already has. */
+static Route
+choose_route(Leaf *leaf, size_t group_bytes)
 {
-	ResultRelInfo *info = leaf->info;
-	bool any = false;
+	if (leaf->plan.route != ROUTE_PAGES)
+		return leaf->plan.route;
 
-	for (int i = 0; i < info->ri_NumIndices; i++)
+	const char *reason = writer_avoids_pages(&leaf->writer, &leaf->rows, group_bytes);
+
+	plan_note(leaf->target_plan, leaf->info->ri_RelationDesc, reason);
+	return reason != NULL ? ROUTE_TUPLES : ROUTE_PAGES;
+}
+
+uint32
+leaf_store(Leaf *leaf, size_t group_bytes)
+{
+	Route route = choose_route(leaf, group_bytes);
+
+	Assert(leaf->rows.count > 0 && leaf->rows.bytes <= group_bytes);
+	plan_used_route(leaf->target_plan, route);
+	if (leaf->info->ri_FdwRoutine != NULL)
+		return store_remotely(leaf);
+	if (route == ROUTE_PAGES)
 	{
-		IndexInfo *index = info->ri_IndexRelationInfo[i];
+		/* Indexes and triggers are served from the rows as they were. */
+		Rows toasted = toast_rows(leaf->toaster, &leaf->rows);
 
-		if (leaf->ascending[i] != NULL)
-			index->ii_ReadyForInserts = !ascending_insert(leaf->ascending[i], &leaf->rows, row);
-		any |= index->ii_ReadyForInserts;
+		writer_insert_pages(&leaf->writer, &toasted);
 	}
-	return any;
+	else
+		writer_insert_tuples(&leaf->writer, &leaf->rows);
+	indexes_add(leaf->indexes, &leaf->rows);
+	leaf->finished = 0;
+	leaf->needs_finishing =
+		leaf->foreign_keys != NIL || leaf->has_after_trigger || indexes_need_rows(leaf->indexes);
+	return leaf->rows.count;
 }
 
 void
 leaf_finish_row(Leaf *leaf)
 {
+	EState *estate = leaf->load->estate;
 	uint32 row = leaf->finished++;
+	HeapTupleData tuple = rows_tuple(&leaf->rows, row, leaf->info->ri_RelationDesc);
+	bool needs_indexing = indexes_need_rows(leaf->indexes);
 	List *to_recheck = NIL;
 
 	leaf->load->row = leaf->rows.origins[row];
-
-	bool needs_indexing = choose_indexes(leaf, row);
-
+	if (leaf->foreign_keys != NIL)
+		foreign_keys_add(leaf->load->foreign_keys, leaf->foreign_keys, &tuple);
 	if (!needs_indexing && !leaf->has_after_trigger)
 		return;
-
-	HeapTupleData tuple = rows_tuple(&leaf->rows, row, leaf->info->ri_RelationDesc);
-
 	CHECK_FOR_INTERRUPTS();
-	ResetPerTupleExprContext(leaf->estate);
+	ResetPerTupleExprContext(estate);
 	ExecStoreHeapTuple(&tuple, leaf->slot, false);
 	if (needs_indexing)
-		to_recheck = INSERT_INDEX_TUPLES(leaf->info, leaf->slot, leaf->estate);
+		to_recheck = INSERT_INDEX_TUPLES(leaf->info, leaf->slot, estate);
 	if (leaf->has_after_trigger)
-		ExecARInsertTriggers(leaf->estate, leaf->info, leaf->slot, to_recheck, leaf->capture);
+		ExecARInsertTriggers(estate, leaf->info, leaf->slot, to_recheck, leaf->capture);
 	list_free(to_recheck);
 	ExecClearTuple(leaf->slot);
 }
@@ -204,8 +187,10 @@ leaf_finish_row(Leaf *leaf)
 void
 leaf_end(Leaf *leaf)
 {
-	if (leaf->store.rel == NULL)
+	Assert(leaf->rows.count == 0);
+	if (leaf->writer.rel == NULL)
 		return;
+	plan_note(leaf->target_plan, leaf->writer.rel, indexes_slow_reason(leaf->indexes));
 	toaster_end(leaf->toaster);
-	store_end(&leaf->store);
+	writer_end(&leaf->writer);
 }

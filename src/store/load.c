@@ -14,7 +14,10 @@
 #include "utils/rel.h"
 
 #include "base/compat.h"
+#include "base/settings.h"
 #include "io/source.h"
+#include "store/foreign_keys.h"
+#include "store/index/indexes.h"
 #include "store/load.h"
 #include "store/rejects.h"
 #include "store/sink.h"
@@ -27,7 +30,6 @@
 typedef struct Load
 {
 	LoadState state;
-	EState *estate;
 	Source *source;
 	Format *format;
 	Reader *reader;
@@ -37,6 +39,7 @@ typedef struct Load
 	int target_count;
 	Target *targets;
 	Sink **sinks;
+	StorePlan **plans;
 	MemoryContext reject_context;
 
 	const TupleBatch *batch; /* the one being stored */
@@ -114,16 +117,15 @@ store_reject(void *argument, const Reject *reject)
 	MemoryContext caller = MemoryContextSwitchTo(load->reject_context);
 	HeapTuple tuple = rejects_form(target, reject);
 	TupleBatch batch = {.rows = 1, .tuples = &tuple->t_data, .lengths = &tuple->t_len};
+	Sink *sink = load->sinks[load->table_count];
 
-	/* The sinks share their memory. None has rows waiting, since each batch ends with a flush. */
-	Route route = load->state.route;
-
-	MemoryContextSwitchTo(load->estate->es_query_cxt);
+	/* The sinks share their memory. None has rows waiting, since this is called between batches. */
+	MemoryContextSwitchTo(load->state.estate->es_query_cxt);
 	error_context_stack = &callback;
-	sink_take(load->sinks[load->table_count], &batch, 0);
-	sink_flush(load->sinks[load->table_count]);
+	sink_start(sink, &batch);
+	while (sink_step(sink))
+		continue;
 	error_context_stack = callback.previous;
-	load->state.route = route;
 	MemoryContextSwitchTo(caller);
 	MemoryContextReset(load->reject_context);
 }
@@ -214,26 +216,23 @@ hand_over_wal(Load *load)
 	XLogSetAsyncXactLSN(XactLastRecEnd);
 }
 
-/* Stores some rows of the batch, from `first` on, and returns the row after them. */
-static uint32
-store_rows(Load *load, uint32 first)
+/* Does a short piece of the work on the batch, and says whether there is more. */
+static bool
+store_step(Load *load)
 {
-	Sink *sink = load->sinks[load->batch->shape];
 	ErrorContextCallback callback = {error_context_stack, name_row, load};
 	double start = clock_ms();
 
 	load->state.row = NO_ROW;
 	error_context_stack = &callback;
 
-	uint32 next = sink_take(sink, load->batch, first);
+	bool has_more = sink_step(load->sinks[load->batch->shape]);
 
-	if (next == load->batch->rows)
-		sink_flush(sink);
 	error_context_stack = callback.previous;
 	hand_over_wal(load);
 	report_progress(load);
 	reader_run(load->reader)->stats.write_ms += clock_ms() - start;
-	return next;
+	return has_more;
 }
 
 /*
@@ -241,36 +240,79 @@ store_rows(Load *load, uint32 first)
  * its next piece of work on the batch after it.
  */
 static void
+store_batches(Load *load)
+{
+	while ((load->batch = reader_next(load->reader)) != NULL)
+	{
+		int table = load->batch->shape;
+
+		index_load_batch(load->state.indexes, load->reader, load->batch, load->format->name,
+						 RelationGetRelationName(load->targets[table].rel));
+		sink_start(load->sinks[table], load->batch);
+		do
+			reader_read_ahead(load->reader);
+		while (store_step(load));
+	}
+}
+
+static void
 store_source(Load *load)
 {
-	static const char *const route_names[] = {NULL, "copy", "tuples", "pages"};
+	Route route = ROUTE_NONE;
 
 	report_progress(load);
 	reader_start(load->reader, load->source);
-	while ((load->batch = reader_next(load->reader)) != NULL)
-		for (uint32 row = 0; row < load->batch->rows;)
-		{
-			reader_read_ahead(load->reader);
-			row = store_rows(load, row);
-		}
+	store_batches(load);
 	report_progress(load);
-	reader_run(load->reader)->stats.route = route_names[load->state.route];
+
+	double start = clock_ms();
+
+	index_load_flush(load->state.indexes);
+	for (int i = 0; i < load->table_count; i++)
+		route = Max(route, load->plans[i]->fastest_used);
+	reader_run(load->reader)->stats.write_ms += clock_ms() - start;
+	reader_run(load->reader)->stats.route = route_name(route);
+}
+
+static bool
+tag_rows(void *argument, Run *run, int shape, DeviceBuffer *tuples, DeviceBuffer *formed,
+		 uint32 rows, DeviceBuffer *tags)
+{
+	Classifier *classifier = ((Load *) argument)->plans[shape]->classifier;
+
+	if (classifier != NULL)
+		classifier_queue(classifier, run, tuples, formed, rows, tags);
+	return classifier != NULL;
+}
+
+/* Plans each target, and tells the reader what the kernels can do for them. */
+static void
+make_plans(Load *load, Shape *shapes, ReadOptions *read_options)
+{
+	for (int i = 0; i < load->target_count; i++)
+		load->plans[i] = sink_make_plan(load->sinks[i]);
+	read_options->tag_rows = tag_rows;
+	read_options->tag_argument = load;
+	read_options->compress = true;
+	for (int i = 0; i < load->table_count; i++)
+	{
+		shapes[i].constants = defaults_constants(load->plans[i]->defaults);
+		read_options->compress &= load->plans[i]->compress;
+	}
 }
 
 /* From here on the caller's code can run, in triggers and defaults. */
 static void
-run_statement(Load *load, LoadTable *tables, const Shape *shapes, ReadOptions *read_options)
+run_statement(Load *load, LoadTable *tables, Shape *shapes, ReadOptions *read_options)
 {
 	AfterTriggerBeginQuery();
 	for (int i = 0; i < load->target_count; i++)
-		load->sinks[i] = sink_begin(&load->state, load->estate, &load->targets[i]);
-	read_options->compress = true;
-	for (int i = 0; i < load->table_count; i++)
-		read_options->compress &= sink_takes_compressed(load->sinks[i]);
-	load->reader = reader_create(load->format, shapes, load->table_count, read_options);
-
+		load->sinks[i] = sink_begin(&load->state, &load->targets[i]);
 	for (int i = 0; i < load->target_count; i++)
 		sink_fire_before_statement(load->sinks[i]);
+	make_plans(load, shapes, read_options);
+
+	load->reader = reader_create(load->format, shapes, load->table_count, read_options);
 	if (load->source != NULL)
 		store_source(load);
 	for (int i = 0; i < load->table_count; i++)
@@ -281,23 +323,26 @@ run_statement(Load *load, LoadTable *tables, const Shape *shapes, ReadOptions *r
 	reader_end(load->reader);
 
 	/* Foreign keys are checked only now, so rows of one table may precede those they refer to. */
+	foreign_keys_check(load->state.foreign_keys);
 	for (int i = 0; i < load->target_count; i++)
 		sink_fire_after_statement(load->sinks[i]);
-	AfterTriggerEndQuery(load->estate);
+	AfterTriggerEndQuery(load->state.estate);
 	pgstat_progress_end_command();
 }
 
 static void
 close_tables(Load *load)
 {
-	ExecResetTupleTable(load->estate->es_tupleTable, false);
+	ExecResetTupleTable(load->state.estate->es_tupleTable, false);
 	for (int i = 0; i < load->target_count; i++)
 	{
 		sink_end(load->sinks[i]);
+		if (gpuxml_profile && i < load->table_count)
+			plan_report(load->plans[i]);
 		table_close(load->targets[i].rel, NoLock);
 	}
-	ExecCloseResultRelations(load->estate);
-	ExecCloseRangeTableRelations(load->estate);
+	ExecCloseResultRelations(load->state.estate);
+	ExecCloseRangeTableRelations(load->state.estate);
 }
 
 void
@@ -309,11 +354,11 @@ load_tables(LoadTable *tables, int count, Source *source, LoadFormat format, Opt
 	Shape *shapes = palloc(count * sizeof(Shape));
 	ReadOptions read_options;
 	Load load = {
-		.estate = estate,
 		.source = source,
 		.table_count = count,
 		.targets = palloc((count + 1) * sizeof(Target)),
 		.sinks = palloc((count + 1) * sizeof(Sink *)),
+		.plans = palloc((count + 1) * sizeof(StorePlan *)),
 	};
 
 	open_tables(&load, pstate, tables, options);
@@ -327,10 +372,13 @@ load_tables(LoadTable *tables, int count, Source *source, LoadFormat format, Opt
 
 	INIT_RANGE_TABLE(estate, pstate);
 	load.state = (LoadState){
+		.estate = estate,
 		.command = GetCurrentCommandId(true),
+		.indexes = index_load_begin(estate),
+		.foreign_keys = foreign_keys_begin(),
 		.rings_left = MAX_RINGS,
-		.brief = AllocSetContextCreate(CurrentMemoryContext, "gpuxml waiting rows",
-									   ALLOCSET_DEFAULT_SIZES),
+		.group_context = AllocSetContextCreate(CurrentMemoryContext, "gpuxml waiting rows",
+											   ALLOCSET_DEFAULT_SIZES),
 	};
 	run_statement(&load, tables, shapes, &read_options);
 	close_tables(&load);

@@ -1,10 +1,15 @@
 /*
  * Loads: from a source into tables, with the semantics and the refusals of COPY FROM.
  *
- *   Reader ──► Sink ──► Leaf ──► pages, table_multi_insert() or a foreign server
+ * From the top down:
  *
- * A Sink is one target: defaults, partition routing, BEFORE triggers and constraints. A Leaf is
- * one relation that takes rows: storage, indexes and AFTER triggers.
+ *   load.c          opens the tables, and runs the loop that takes batches from the reader
+ *   plan.c          decides once for each target what kernels do, and what needs the executor
+ *   sink.c          sends each row of a batch to its leaf, which is the target or a partition
+ *   executor.c      does for a row what kernels could not: defaults, routing, triggers, checks
+ *   group.c         holds rows until enough of them wait, and then has each leaf store its own
+ *   leaf.c          stores rows, and hands them to index/, foreign_keys.c and AFTER triggers
+ *   table_writer.c  puts tuples into a local table, through toast.c and pages.c if it can
  */
 #ifndef GPUXML_STORE_LOAD_H
 #define GPUXML_STORE_LOAD_H

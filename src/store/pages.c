@@ -1,27 +1,23 @@
 /*
- * The page route: whole heap pages through shared buffers, WAL-logged as page images.
+ * The page route: heap pages that the load fills itself, in shared buffers.
  *
  * The result is what heap_multi_insert() would leave. A page is locked from before its first new
- * tuple until its image is logged, so no one sees or writes out a tuple that the WAL lacks.
+ * tuple until it is logged, so no one sees or writes out a tuple that the WAL lacks.
  */
 #include "postgres.h"
 
 #include "access/htup_details.h"
-#include "access/tableam.h"
 #include "access/xact.h"
-#include "access/xlog.h"
 #include "access/xloginsert.h"
-#include "catalog/catalog.h"
-#include "catalog/pg_control.h"
 #include "miscadmin.h"
 #include "pgstat.h"
 #include "storage/bufmgr.h"
 #include "storage/freespace.h"
 #include "storage/predicate.h"
-#include "storage/smgr.h"
 #include "utils/rel.h"
 
 #include "base/compat.h"
+#include "store/page_log.h"
 #include "store/pages.h"
 
 /* One WAL record holds the images of a round, which stay in the processor's cache until then. */
@@ -30,7 +26,7 @@
 /* A round pins no more than this share of the buffers. */
 #define BUFFERS_PER_PIN 256
 
-/* The free space map takes a page that it was not told of as full. With less room, so it is. */
+/* The free space map takes a page as full unless told otherwise. Less room is not worth telling. */
 #define MIN_RECORDED_ROOM 256
 
 /* Tuples come from a device, so they are in no cache. */
@@ -38,24 +34,13 @@
 
 #define EMPTY_PAGE_ROOM (BLCKSZ - SizeOfPageHeaderData)
 
-/* Tuples on their way to pages. */
-typedef struct Supply
+/* Rows on their way to pages. */
+typedef struct RowCursor
 {
-	const HeapTupleHeader *tuples;
-	const uint32 *lengths;
-	ItemPointer tids;
-	uint32 count;
+	const Rows *rows;
 	uint32 next;
 	TransactionId xid;
-} Supply;
-
-bool
-pages_are_safe(Relation rel)
-{
-	/* Logical decoding passes over page images, and catalogs need their caches invalidated. */
-	return rel->rd_tableam == GetHeapamTableAmRoutine() && !IsCatalogRelation(rel) &&
-		   !RelationIsLogicallyLogged(rel);
-}
+} RowCursor;
 
 static uint32
 fillfactor_reserve(Relation rel)
@@ -64,14 +49,11 @@ fillfactor_reserve(Relation rel)
 }
 
 bool
-pages_are_wise(Relation rel)
+pages_are_half_empty(Relation rel)
 {
 	Size half_empty = (MaxHeapTupleSize + fillfactor_reserve(rel)) / 2;
 
-	/* Compressing every image costs more than the route saves. */
-	if (wal_compression && RelationNeedsWAL(rel))
-		return false;
-	return GetPageWithFreeSpace(rel, half_empty) == InvalidBlockNumber;
+	return GetPageWithFreeSpace(rel, half_empty) != InvalidBlockNumber;
 }
 
 void
@@ -143,7 +125,7 @@ page_room(Page page)
 
 /* Adds tuples after the page's last line pointer while they fit. */
 static void
-fill_page(const PageWriter *writer, Buffer buffer, Supply *supply)
+fill_page(const PageWriter *writer, Buffer buffer, RowCursor *cursor)
 {
 	Page page = BufferGetPage(buffer);
 	BlockNumber block = BufferGetBlockNumber(buffer);
@@ -151,21 +133,25 @@ fill_page(const PageWriter *writer, Buffer buffer, Supply *supply)
 	uint32 lower = ((PageHeader) page)->pd_lower;
 	uint32 upper = ((PageHeader) page)->pd_upper;
 	uint32 kept_free = reserve_in(writer, upper - lower);
-	HeapTupleFields fields = {supply->xid, InvalidTransactionId, {writer->command}};
-	uint32 i = supply->next;
+	HeapTupleFields fields = {cursor->xid, InvalidTransactionId, {writer->command}};
+	const Rows rows = *cursor->rows;
+	uint32 i = cursor->next;
 
-	for (; i < supply->count && items < MaxHeapTuplesPerPage; i++, kept_free = writer->reserve)
+	Assert(!PageIsAllVisible(page) && PageGetSpecialSize(page) == 0);
+	for (; i < rows.count && items < MaxHeapTuplesPerPage; i++, kept_free = writer->reserve)
 	{
-		HeapTupleHeader source = supply->tuples[i];
-		uint32 length = supply->lengths[i];
+		HeapTupleHeader source = rows.tuples[i];
+		uint32 length = rows.lengths[i];
 
 		if (room_taken(length) + kept_free > upper - lower)
 			break;
-		if (i + PREFETCH_ROWS < supply->count)
+		if (i + PREFETCH_ROWS < rows.count)
 		{
-			__builtin_prefetch(supply->tuples[i + PREFETCH_ROWS]);
-			__builtin_prefetch((char *) supply->tuples[i + PREFETCH_ROWS] + 64);
+			__builtin_prefetch(rows.tuples[i + PREFETCH_ROWS]);
+			__builtin_prefetch((char *) rows.tuples[i + PREFETCH_ROWS] + 64);
 		}
+		Assert(source->t_hoff >= SizeofHeapTupleHeader && source->t_hoff <= length);
+		Assert(HeapTupleHeaderGetNatts(source) <= RelationGetNumberOfAttributes(writer->rel));
 		upper -= MAXALIGN(length);
 		lower += sizeof(ItemIdData);
 		items++;
@@ -176,35 +162,48 @@ fill_page(const PageWriter *writer, Buffer buffer, Supply *supply)
 		tuple->t_infomask = (source->t_infomask & ~HEAP_XACT_MASK) | HEAP_XMAX_INVALID;
 		tuple->t_infomask2 = source->t_infomask2 & ~HEAP2_XACT_MASK;
 		ItemPointerSet(&tuple->t_ctid, block, items);
-		ItemPointerSet(&supply->tids[i], block, items);
+		ItemPointerSet(&rows.tids[i], block, items);
 		*PageGetItemId(page, items) = (ItemIdData){upper, LP_NORMAL, length};
 	}
+	Assert(lower <= upper && upper == MAXALIGN(upper));
 	((PageHeader) page)->pd_lower = lower;
 	((PageHeader) page)->pd_upper = upper;
-	supply->next = i;
+	cursor->next = i;
 }
 
+/* The free space map counts the room for one more tuple, without its line pointer. */
 static void
-log_pages(const Buffer *buffers, uint32 count)
+record_last_page(const PageWriter *writer)
 {
-	XLogBeginInsert();
-	for (uint32 i = 0; i < count; i++)
-		XLogRegisterBuffer(i, buffers[i], REGBUF_FORCE_IMAGE | REGBUF_STANDARD);
-
-	XLogRecPtr lsn = XLogInsert(RM_XLOG_ID, XLOG_FPI);
-
-	for (uint32 i = 0; i < count; i++)
-		PageSetLSN(BufferGetPage(buffers[i]), lsn);
+	RecordPageWithFreeSpace(writer->rel, writer->last_block,
+							writer->last_room - Min(writer->last_room, sizeof(ItemIdData)));
 }
 
-/* Fills, logs and releases locked buffers. */
+/* A page is offered to other inserters only once the load has moved on from it. */
 static void
-write_round(PageWriter *writer, const Buffer *buffers, uint32 count, Supply *supply)
+move_to_page(PageWriter *writer, BlockNumber block, uint32 room)
+{
+	if (block != writer->last_block && writer->last_block != InvalidBlockNumber)
+	{
+		if (writer->last_room >= MIN_RECORDED_ROOM || writer->last_is_recorded)
+			record_last_page(writer);
+		writer->last_is_recorded = false;
+	}
+	writer->last_block = block;
+	writer->last_room = room;
+}
+
+/* Fills, logs and releases locked buffers, which are either all new or the one last page. */
+static void
+write_round(PageWriter *writer, const Buffer *buffers, uint32 count, RowCursor *cursor)
 {
 	Relation rel = writer->rel;
+	bool needs_wal = RelationNeedsWAL(rel);
+	bool logs_images = PageIsNew(BufferGetPage(buffers[0])) && page_images_suit(rel);
 	BlockNumber blocks[MAX_ROUND_PAGES];
 	uint32 rooms[MAX_ROUND_PAGES];
 
+	Assert(count > 0 && count <= MAX_ROUND_PAGES);
 	START_CRIT_SECTION();
 	for (uint32 i = 0; i < count; i++)
 	{
@@ -212,29 +211,34 @@ write_round(PageWriter *writer, const Buffer *buffers, uint32 count, Supply *sup
 
 		if (PageIsNew(page))
 			PageInit(page, BLCKSZ, 0);
-		fill_page(writer, buffers[i], supply);
+
+		OffsetNumber first = OffsetNumberNext(PageGetMaxOffsetNumber(page));
+
+		fill_page(writer, buffers[i], cursor);
+		Assert(PageGetMaxOffsetNumber(page) >= first);
 		MarkBufferDirty(buffers[i]);
+		if (needs_wal && !logs_images)
+			log_page_tuples(rel, buffers[i], first, cursor->next == cursor->rows->count);
 		blocks[i] = BufferGetBlockNumber(buffers[i]);
-		rooms[i] = PageGetHeapFreeSpace(page);
-		writer->last_block = blocks[i];
-		writer->last_room = page_room(page);
+		rooms[i] = page_room(page);
 	}
-	if (RelationNeedsWAL(rel))
-		log_pages(buffers, count);
+	if (needs_wal && logs_images)
+		log_page_images(buffers, count);
 	END_CRIT_SECTION();
 
 	for (uint32 i = 0; i < count; i++)
 		UnlockReleaseBuffer(buffers[i]);
 	for (uint32 i = 0; i < count; i++)
-		if (rooms[i] >= MIN_RECORDED_ROOM || i == count - 1)
-			RecordPageWithFreeSpace(rel, blocks[i], rooms[i]);
+		move_to_page(writer, blocks[i], rooms[i]);
 }
 
 /* Others may have added rows to the last page, but this load's keep it from being all-visible. */
 static void
-top_up(PageWriter *writer, BufferAccessStrategy strategy, Supply *supply)
+top_up(PageWriter *writer, BufferAccessStrategy strategy, RowCursor *cursor)
 {
-	if (!fits(writer, writer->last_room, supply->lengths[0]))
+	uint32 length = cursor->rows->lengths[0];
+
+	if (!writer->last_is_recorded && !fits(writer, writer->last_room, length))
 		return;
 
 	Buffer buffer =
@@ -242,42 +246,42 @@ top_up(PageWriter *writer, BufferAccessStrategy strategy, Supply *supply)
 	Page page = BufferGetPage(buffer);
 
 	LockBuffer(buffer, BUFFER_LOCK_EXCLUSIVE);
-	if (!PageIsNew(page) && !PageIsAllVisible(page) &&
-		fits(writer, page_room(page), supply->lengths[0]))
-		write_round(writer, &buffer, 1, supply);
+	writer->last_room = PageGetMaxOffsetNumber(page) < MaxHeapTuplesPerPage ? page_room(page) : 0;
+	if (!PageIsAllVisible(page) && fits(writer, writer->last_room, length))
+		write_round(writer, &buffer, 1, cursor);
 	else
 		UnlockReleaseBuffer(buffer);
 }
 
 void
-pages_write(PageWriter *writer, BufferAccessStrategy strategy, const HeapTupleHeader *tuples,
-			const uint32 *lengths, uint32 count, ItemPointer tids)
+pages_write(PageWriter *writer, BufferAccessStrategy strategy, const Rows *rows)
 {
 	Relation rel = writer->rel;
-	Supply supply = {tuples, lengths, tids, count, 0, GetCurrentTransactionId()};
+	RowCursor cursor = {rows, 0, GetCurrentTransactionId()};
 
+	Assert(rows->count > 0);
 	XLogEnsureRecordSpace(MAX_ROUND_PAGES, 0);
-
 	CheckForSerializableConflictIn(rel, NULL, InvalidBlockNumber);
-	top_up(writer, strategy, &supply);
-	while (supply.next < count)
+	top_up(writer, strategy, &cursor);
+	while (cursor.next < rows->count)
 	{
+		const uint32 *lengths = rows->lengths + cursor.next;
 		Buffer buffers[MAX_ROUND_PAGES];
 		uint32 pages = writer->round_pages;
 
 		/* fill_page() takes only what fits, so nothing but this test stops a longer tuple. */
-		if (!fits(writer, EMPTY_PAGE_ROOM, lengths[supply.next]))
-			elog(ERROR, "a tuple of %u bytes cannot go on a page", lengths[supply.next]);
+		if (!fits(writer, EMPTY_PAGE_ROOM, lengths[0]))
+			elog(ERROR, "a tuple of %u bytes cannot go on a page", lengths[0]);
 		CHECK_FOR_INTERRUPTS();
-		lay_out(writer, lengths + supply.next, count - supply.next, 0, &pages);
+		lay_out(writer, lengths, rows->count - cursor.next, 0, &pages);
 		pages = extend_table(&writer->extension, rel, strategy, buffers, pages);
 		if (pages > 0)
-			write_round(writer, buffers, pages, &supply);
+			write_round(writer, buffers, pages, &cursor);
 	}
 
-	/* This one is required: a scan that began since the first check may have missed the rows. */
+	/* A serializable scan that began since the first check may have missed these rows too. */
 	CheckForSerializableConflictIn(rel, NULL, InvalidBlockNumber);
-	pgstat_count_heap_insert(rel, count);
+	pgstat_count_heap_insert(rel, rows->count);
 	RelationSetTargetBlock(rel, writer->last_block);
 }
 
@@ -285,11 +289,13 @@ void
 pages_continue_at(PageWriter *writer, BlockNumber block)
 {
 	writer->last_block = block;
-	writer->last_room = EMPTY_PAGE_ROOM - room_taken(SizeofHeapTupleHeader);
+	writer->last_room = 0;
+	writer->last_is_recorded = true;
 }
 
 void
 pages_finish(PageWriter *writer)
 {
+	record_last_page(writer);
 	FreeSpaceMapVacuumRange(writer->rel, writer->last_block, writer->last_block + 1);
 }

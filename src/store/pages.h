@@ -1,10 +1,9 @@
-/* The page route: whole heap pages through shared buffers, WAL-logged as page images. */
+/* The page route: heap pages that the load fills itself, in shared buffers. */
 #ifndef GPUXML_STORE_PAGES_H
 #define GPUXML_STORE_PAGES_H
 
-#include "access/htup.h"
-
 #include "store/extend.h"
+#include "store/rows.h"
 
 typedef struct PageWriter
 {
@@ -16,14 +15,12 @@ typedef struct PageWriter
 
 	/* A page that has a row of this load, where the next row goes if it fits. */
 	BlockNumber last_block;
-	uint32 last_room; /* its free bytes when last seen */
+	uint32 last_room;      /* its free bytes when last seen */
+	bool last_is_recorded; /* the free space map may know it, with more room than it has */
 } PageWriter;
 
-/* Whether page images can stand for inserts into this relation. */
-extern bool pages_are_safe(Relation rel);
-
-/* Whether they would also be faster, and leave no emptied pages unused. */
-extern bool pages_are_wise(Relation rel);
+/* Whether the table has emptied pages, which this route would leave unused. */
+extern bool pages_are_half_empty(Relation rel);
 
 extern void pages_init(PageWriter *writer, Relation rel, CommandId command);
 
@@ -31,10 +28,8 @@ extern void pages_init(PageWriter *writer, Relation rel, CommandId command);
 extern uint32 pages_capacity(const PageWriter *writer, const uint32 *lengths, uint32 count,
 							 uint32 pages);
 
-/* Stores tuples that need no TOAST and fit a page, in order, and gives their places. */
-extern void pages_write(PageWriter *writer, BufferAccessStrategy strategy,
-						const HeapTupleHeader *tuples, const uint32 *lengths, uint32 count,
-						ItemPointer tids);
+/* Stores tuples that need no TOAST and fit a page, in order, and fills in their tids. */
+extern void pages_write(PageWriter *writer, BufferAccessStrategy strategy, const Rows *rows);
 
 /* Says that a row of this load went to `block` by other means. */
 extern void pages_continue_at(PageWriter *writer, BlockNumber block);

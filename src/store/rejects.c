@@ -42,7 +42,11 @@ rejects_open(ParseState *pstate, Oid relid)
 		check_column(relid, reject_columns[i].name, reject_columns[i].type);
 		names = lappend(names, makeString(pstrdup(reject_columns[i].name)));
 	}
-	return target_open(pstate, relid, names);
+
+	Target target = target_open(pstate, relid, names);
+
+	target.is_for_rejects = true;
+	return target;
 }
 
 static NullableDatum

@@ -1,9 +1,9 @@
 /* Rows that wait to be stored, in file order. */
 #include "postgres.h"
 
-#include "access/heaptoast.h"
-
 #include "store/rows.h"
+
+#define MIN_CAPACITY 64
 
 static void *
 grow(MemoryContext context, void *array, size_t size)
@@ -11,9 +11,14 @@ grow(MemoryContext context, void *array, size_t size)
 	return array != NULL ? repalloc(array, size) : MemoryContextAlloc(context, size);
 }
 
-static void
-reserve(Rows *rows, uint32 capacity, MemoryContext context)
+void
+rows_reserve(Rows *rows, uint32 more, MemoryContext context)
 {
+	if (rows->count + more <= rows->capacity)
+		return;
+
+	uint32 capacity = Max(rows->count + more, Max(2 * rows->capacity, MIN_CAPACITY));
+
 	rows->capacity = capacity;
 	rows->tuples = grow(context, rows->tuples, capacity * sizeof(HeapTupleHeader));
 	rows->lengths = grow(context, rows->lengths, capacity * sizeof(uint32));
@@ -30,8 +35,7 @@ rows_add(Rows *rows, const HeapTupleHeader *tuples, const uint32 *lengths, uint3
 	uint32 longest = 0;
 	size_t bytes = 0;
 
-	if (at + count > rows->capacity)
-		reserve(rows, 2 * (at + count), context);
+	rows_reserve(rows, count, context);
 	memcpy(rows->tuples + at, tuples, count * sizeof(HeapTupleHeader));
 	memcpy(rows->lengths + at, lengths, count * sizeof(uint32));
 	for (uint32 i = 0, *origins = rows->origins + at; i < count; i++)

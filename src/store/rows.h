@@ -2,6 +2,7 @@
 #ifndef GPUXML_STORE_ROWS_H
 #define GPUXML_STORE_ROWS_H
 
+#include "access/heaptoast.h"
 #include "access/htup.h"
 #include "utils/rel.h"
 
@@ -17,10 +18,26 @@ typedef struct Rows
 	bool may_need_toast;
 } Rows;
 
-/* Adds tuples that are rows of the batch from `first` on. The arrays grow in `context`. */
+/* Makes room for `more` rows. The arrays are allocated in `context`. */
+extern void rows_reserve(Rows *rows, uint32 more, MemoryContext context);
+
+/* Adds tuples that are rows of the batch from `first` on. */
 extern void rows_add(Rows *rows, const HeapTupleHeader *tuples, const uint32 *lengths, uint32 first,
 					 uint32 count, MemoryContext context);
 
+static inline void
+rows_add_one(Rows *rows, HeapTupleHeader tuple, uint32 length, uint32 origin, MemoryContext context)
+{
+	if (unlikely(rows->count == rows->capacity))
+		rows_reserve(rows, 1, context);
+	rows->tuples[rows->count] = tuple;
+	rows->lengths[rows->count] = length;
+	rows->origins[rows->count++] = origin;
+	rows->bytes += length;
+	rows->may_need_toast |= length > TOAST_TUPLE_THRESHOLD;
+}
+
+/* Keeps the arrays. */
 static inline void
 rows_clear(Rows *rows)
 {
@@ -32,6 +49,7 @@ rows_clear(Rows *rows)
 static inline HeapTupleData
 rows_tuple(const Rows *rows, uint32 row, Relation rel)
 {
+	Assert(row < rows->count);
 	return (HeapTupleData){rows->lengths[row], rows->tids[row], rel->rd_id, rows->tuples[row]};
 }
 

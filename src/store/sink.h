@@ -1,10 +1,8 @@
-/* One target of a load: everything that COPY does to a row between reading and storing it. */
+/* One target of a load: it takes batches of tuples, and stores them as its plan says. */
 #ifndef GPUXML_STORE_SINK_H
 #define GPUXML_STORE_SINK_H
 
-#include "read/reader.h"
-#include "store/store.h"
-#include "store/target.h"
+#include "store/plan.h"
 
 typedef struct Sink Sink;
 
@@ -12,17 +10,18 @@ typedef struct Sink Sink;
  * All of these run in the executor state's query context, and between AfterTriggerBeginQuery() and
  * AfterTriggerEndQuery(), except that sink_end() follows the latter.
  */
-extern Sink *sink_begin(LoadState *load, EState *estate, const Target *target);
+extern Sink *sink_begin(LoadState *load, const Target *target);
 extern void sink_fire_before_statement(Sink *sink);
 
-/* Whether values that are compressed ahead of time would be stored just as they are. */
-extern bool sink_takes_compressed(const Sink *sink);
+/* Makes the plan, once BEFORE STATEMENT triggers have fired. It lasts as long as the load. */
+extern StorePlan *sink_make_plan(Sink *sink);
 
-/* Takes some rows of a batch from `first` on, and returns the row after them. */
-extern uint32 sink_take(Sink *sink, const TupleBatch *batch, uint32 first);
-
-/* Stores the rows that wait. Call it before the batch expires, or another sink takes rows. */
-extern void sink_flush(Sink *sink);
+/*
+ * Stores a batch in short steps. sink_step() returns false once all of it is stored, and until then
+ * no other sink may take rows.
+ */
+extern void sink_start(Sink *sink, const TupleBatch *batch);
+extern bool sink_step(Sink *sink);
 
 extern int64 sink_rows_loaded(const Sink *sink);
 extern void sink_fire_after_statement(Sink *sink);

@@ -136,5 +136,5 @@ target_open(ParseState *pstate, Oid relid, List *columns)
 	PreventCommandIfParallelMode("a load");
 	check_kind(rel);
 	check_not_rerouted(rel);
-	return (Target){rel, item->p_rtindex, attnums};
+	return (Target){.rel = rel, .range_index = item->p_rtindex, .attnums = attnums};
 }

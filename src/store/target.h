@@ -9,6 +9,7 @@ typedef struct Target
 	Relation rel;
 	Index range_index; /* in the parse state's range table */
 	List *attnums;     /* the columns that rows give, in order */
+	bool is_for_rejects;
 } Target;
 
 /*

@@ -12,6 +12,7 @@
 #include "access/heaptoast.h"
 #include "access/table.h"
 #include "access/toast_internals.h"
+#include "access/xlog.h"
 #include "catalog/catalog.h"
 #include "catalog/index.h"
 #include "miscadmin.h"
@@ -36,7 +37,7 @@ typedef struct Chunk
 
 struct Toaster
 {
-	const Store *owner;
+	const TableWriter *owner;
 	Datum *values;
 	bool *nulls;
 	Datum *originals;
@@ -45,19 +46,19 @@ struct Toaster
 	Relation *indexes;
 	int index_count;
 	Ascending *ascending; /* NULL while the index is being rebuilt */
-	Store store;
+	TableWriter writer;
 	Rows chunks;
 	char *block;
 };
 
 Toaster *
-toaster_begin(const Store *store)
+toaster_begin(const TableWriter *owner)
 {
-	int count = RelationGetNumberOfAttributes(store->rel);
+	int count = RelationGetNumberOfAttributes(owner->rel);
 	Toaster *toaster = palloc(sizeof(Toaster));
 
 	*toaster = (Toaster){
-		.owner = store,
+		.owner = owner,
 		.values = palloc(count * sizeof(Datum)),
 		.nulls = palloc(count * sizeof(bool)),
 		.originals = palloc(count * sizeof(Datum)),
@@ -71,6 +72,9 @@ open_toast_table(Toaster *toaster)
 {
 	Oid relid = toaster->owner->rel->rd_rel->reltoastrelid;
 
+	/* Logical decoding knows a chunk only by the record that heap_insert() writes for it. */
+	if (RelationIsLogicallyLogged(toaster->owner->rel))
+		return false;
 	if (toaster->rel == NULL && OidIsValid(relid))
 	{
 		MemoryContext caller = MemoryContextSwitchTo(toaster->owner->context);
@@ -80,7 +84,7 @@ open_toast_table(Toaster *toaster)
 		if (toaster->index_count == 1)
 			toaster->ascending = ascending_begin(
 				toaster->indexes[0], BuildIndexInfo(toaster->indexes[0]), RelationGetDescr(rel));
-		store_begin(&toaster->store, toaster->owner->load, rel);
+		writer_begin(&toaster->writer, toaster->owner->load, rel, true);
 		toaster->rel = rel;
 		MemoryContextSwitchTo(caller);
 	}
@@ -97,14 +101,14 @@ static void
 store_chunks(Toaster *toaster)
 {
 	Rows *chunks = &toaster->chunks;
-	uint32 row = toaster->store.load->row;
+	uint32 row = toaster->writer.load->row;
 
 	if (chunks->count == 0)
 		return;
-	if (store_prefers_pages(&toaster->store, chunks))
-		store_as_pages(&toaster->store, chunks);
+	if (writer_avoids_pages(&toaster->writer, chunks, chunks->bytes) == NULL)
+		writer_insert_pages(&toaster->writer, chunks);
 	else
-		store_as_tuples(&toaster->store, chunks);
+		writer_insert_tuples(&toaster->writer, chunks);
 	ascending_restart(toaster->ascending);
 	for (uint32 i = 0; i < chunks->count; i++)
 	{
@@ -117,7 +121,7 @@ store_chunks(Toaster *toaster)
 						 UNIQUE_CHECK_YES, false, NULL);
 	}
 	rows_clear(chunks);
-	toaster->store.load->row = row;
+	toaster->writer.load->row = row;
 }
 
 static void
@@ -125,6 +129,7 @@ add_chunk(Toaster *toaster, Oid value, int32 sequence, const char *data, uint32 
 {
 	Rows *chunks = &toaster->chunks;
 
+	Assert(size > 0 && size <= TOAST_MAX_CHUNK_SIZE);
 	if (chunks->count == MAX_CHUNKS)
 		store_chunks(toaster);
 	if (toaster->block == NULL)
@@ -143,16 +148,16 @@ add_chunk(Toaster *toaster, Oid value, int32 sequence, const char *data, uint32 
 	chunk->sequence = sequence;
 	SET_VARSIZE(&chunk->data, VARHDRSZ + size);
 	memcpy(chunk->data.vl_dat, data, size);
-
-	uint32 length = CHUNK_HEADER_SIZE + size;
-
-	rows_add(chunks, &tuple, &length, toaster->store.load->row, 1, toaster->store.context);
+	rows_add_one(chunks, tuple, CHUNK_HEADER_SIZE + size, toaster->writer.load->row,
+				 toaster->writer.context);
 }
 
 /* Cuts a value that has a four-byte header into chunks, and fills in the pointer to them. */
 static void
 move_out(Toaster *toaster, const struct varlena *value, struct varlena *pointer)
 {
+	Assert(VARATT_IS_4B(value) && VARATT_IS_EXTERNAL_ONDISK(pointer));
+
 	uint32 size = VARSIZE(value) - VARHDRSZ;
 	varatt_external place = {
 		.va_rawsize = VARSIZE(value),
@@ -230,6 +235,7 @@ toast_row(Toaster *toaster, HeapTuple original)
 		ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
 				errmsg("row is too big: size %zu, maximum size %zu",
 					   (size_t) MAXALIGN(tuple->t_len), (size_t) MaxHeapTupleSize));
+	Assert(HeapTupleHeaderGetNatts(tuple->t_data) == HeapTupleHeaderGetNatts(original->t_data));
 	return tuple;
 }
 
@@ -241,7 +247,7 @@ toast_rows(Toaster *toaster, const Rows *rows)
 	if (!rows->may_need_toast)
 		return toasted;
 
-	MemoryContext caller = MemoryContextSwitchTo(toaster->owner->load->brief);
+	MemoryContext caller = MemoryContextSwitchTo(toaster->owner->load->group_context);
 
 	toasted.tuples = palloc(rows->count * sizeof(HeapTupleHeader));
 	toasted.lengths = palloc(rows->count * sizeof(uint32));
@@ -271,7 +277,8 @@ toaster_end(Toaster *toaster)
 {
 	if (toaster->rel == NULL)
 		return;
-	store_end(&toaster->store);
+	Assert(toaster->chunks.count == 0 && toaster->block == NULL);
+	writer_end(&toaster->writer);
 	toast_close_indexes(toaster->indexes, toaster->index_count, NoLock);
 	table_close(toaster->rel, NoLock);
 }

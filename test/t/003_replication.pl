@@ -46,8 +46,8 @@ $standby->safe_psql('postgres',
 	  . $primary->connstr
 	  . " dbname=postgres' PUBLICATION p WITH (copy_data = false)");
 
-is( $primary->safe_psql('postgres', 'SET gpuxml.route = pages;' . load_sql('published') . $route),
-	"$ROWS\ntuples", 'logical decoding rules pages out');
+is( $primary->safe_psql('postgres', load_sql('published') . $route),
+	"$ROWS\npages", 'logical decoding leaves the page route open');
 $primary->wait_for_catchup('s');
 holds_all($standby, 'published', 'the subscriber has every row');
 
