@@ -29,9 +29,10 @@ begin_foreign(ModifyTableState *modify, ResultRelInfo *info)
 
 	if (wrapper->BeginForeignInsert != NULL)
 		wrapper->BeginForeignInsert(modify, info);
-	info->ri_BatchSize = 1;
 	if (wrapper->GetForeignModifyBatchSize != NULL && wrapper->ExecForeignBatchInsert != NULL)
 		info->ri_BatchSize = wrapper->GetForeignModifyBatchSize(info);
+	else
+		info->ri_BatchSize = 1;
 }
 
 void
