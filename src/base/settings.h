@@ -13,6 +13,8 @@ typedef enum RouteSetting
 #define MAX_THREADS 64
 
 extern char *gpuxml_device;
+extern bool gpuxml_allows_gpu; /* from gpuxml.allowed_devices */
+extern bool gpuxml_allows_cpu;
 extern int gpuxml_batch_size;  /* 0 leaves it to the device; see run_batch_size() */
 extern int gpuxml_max_threads; /* read it through task_pool_size() */
 extern int gpuxml_max_record_size;
@@ -30,6 +32,9 @@ typedef enum DiagonalSchedule
 } DiagonalSchedule;
 
 extern int gpuxml_diagonal_schedule;
+
+/* What 0 stands for in gpuxml.max_threads. */
+extern int default_thread_count(void);
 
 extern void settings_define(void);
 
