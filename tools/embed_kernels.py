@@ -82,7 +82,10 @@ def find_kernels(source: str) -> list[Kernel]:
 
 
 def device_entry(kernel: Kernel) -> str:
-    """On a GPU each item has a work-item or a group; on a CPU a work-item takes a range of them."""
+    """On a GPU each item has a work-item or a group; on a CPU a work-item takes a range of them.
+
+    The hint keeps Intel's CPU runtime from vectorising across work-items, which takes it minutes.
+    """
     parameters = "".join(f", {p.declaration}" for p in kernel.parameters)
     shared = f"__local {kernel.shared} shared_;" if kernel.shared else ""
     if kernel.lanes:
@@ -90,7 +93,11 @@ def device_entry(kernel: Kernel) -> str:
     else:
         on_gpu = f"u32 i_ = first_ + (u32) get_global_id(0); if (i_ < end_) {kernel.call('i_')}"
     return f"""
-__kernel __attribute__((reqd_work_group_size(GPU_SHAPE ? {kernel.lanes or ITEM_LANES} : 1, 1, 1)))
+#if GPU_SHAPE
+__kernel __attribute__((reqd_work_group_size({kernel.lanes or ITEM_LANES}, 1, 1)))
+#else
+__kernel __attribute__((reqd_work_group_size(1, 1, 1), vec_type_hint(uint16)))
+#endif
 void run_{kernel.name}(u32 first_, u32 end_, u32 grain_{parameters})
 {{
     {shared}
@@ -111,7 +118,7 @@ def host_entry(kernel: Kernel, program: str) -> str:
         f", arguments_[{i}]" if p.is_buffer else f", *({p.type} *) arguments_[{i}]"
         for i, p in enumerate(kernel.parameters)
     )
-    shared = f"\tstatic {kernel.shared} shared_;\n" if kernel.shared else ""
+    shared = f"\t{kernel.shared} shared_;\n" if kernel.shared else ""
     sizes = ", ".join("0" if p.is_buffer else f"sizeof({p.type})" for p in kernel.parameters)
     entry = f"{program}_{kernel.name}"
     return f"""
@@ -183,8 +190,11 @@ def main() -> None:
     stem.with_suffix(".c").write_text(
         f'{banner}#include "{path}"\n#include "device/kernel.h"\n\n'
         "#ifndef HOST_AVX2\n"
-        f'Program {program} = {{.name = "{name}", .digest = "{digest}", .source =\n'
-        f"{c_string(source)}}};\n#endif\n" + "".join(host_entry(k, program) for k in kernels)
+        f'Program {program} = {{.name = "{name}", .subject = "{path.parent.name}",\n'
+        f'.digest = "{digest}", .source =\n{c_string(source)}}};\n\n'
+        f"__attribute__((constructor)) static void\nenlist(void)\n"
+        f"{{\n\tprogram_enlist(&{program});\n}}\n#endif\n"
+        + "".join(host_entry(k, program) for k in kernels)
     )
     header = (
         f'{banner}#pragma once\n#include "device/device.h"\n{types}\nextern Program {program};\n'

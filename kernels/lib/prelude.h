@@ -50,6 +50,7 @@
 #define ATOMIC_MIN(p, v) atomic_min(p, v)
 #define ATOMIC_MAX(p, v) atomic_max(p, v)
 #define ATOMIC_CAS(p, expected, v) atomic_cmpxchg(p, expected, v)
+#define IS_STOPPED(flag) (*(volatile GLOBAL const u32 *) (flag) != 0)
 #define POPCOUNT64(x) ((u32) popcount((u64) (x)))
 #define CLZ64(x) ((u32) clz((u64) (x)))
 #define MUL_HIGH64(a, b) mul_hi((u64) (a), (u64) (b))
@@ -66,27 +67,48 @@
 #define CONSTANT const
 #define TABLE static const __attribute__((unused))
 
-/* The host runs one item at a time. Like OpenCL's, these return the old value. */
+/*
+ * Like OpenCL's, these return the old value and order nothing else. Most calls would change
+ * nothing, and then only read, which leaves the cache line shared among the cores.
+ */
 #define HOST_ATOMIC(name, update)                                                                  \
 	INLINE u32 name(u32 *p, u32 v)                                                                 \
 	{                                                                                              \
-		u32 old = *p;                                                                              \
-		*p = (update);                                                                             \
+		u32 old = __atomic_load_n(p, __ATOMIC_RELAXED);                                            \
+		while ((update) != old && !__atomic_compare_exchange_n(                                    \
+									  p, &old, update, true, __ATOMIC_RELAXED, __ATOMIC_RELAXED))  \
+			;                                                                                      \
 		return old;                                                                                \
 	}
-HOST_ATOMIC(ATOMIC_ADD, old + v)
 HOST_ATOMIC(ATOMIC_OR, old | v)
 HOST_ATOMIC(ATOMIC_MIN, MIN(old, v))
 HOST_ATOMIC(ATOMIC_MAX, MAX(old, v))
 
 INLINE u32
+ATOMIC_ADD(u32 *p, u32 v)
+{
+	return __atomic_fetch_add(p, v, __ATOMIC_RELAXED);
+}
+
+INLINE u32
 ATOMIC_CAS(u32 *p, u32 expected, u32 v)
 {
-	u32 old = *p;
+	__atomic_compare_exchange_n(p, &expected, v, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED);
+	return expected;
+}
 
-	if (old == expected)
-		*p = v;
-	return old;
+/*
+ * Whether a kernel may return at once, since its call is over; see run_stop_flag(). The backend may
+ * be the thread that runs the kernel, and then nothing else can notice a cancel.
+ */
+extern const volatile int *const host_interrupt_pending;
+extern bool host_stop_if_cancelled(const u32 *flag);
+
+INLINE bool
+IS_STOPPED(const u32 *flag)
+{
+	return __atomic_load_n(flag, __ATOMIC_RELAXED) != 0 ||
+		   (UNLIKELY(*host_interrupt_pending) && host_stop_if_cancelled(flag));
 }
 
 #if defined(__POPCNT__) || !defined(__x86_64__)

@@ -3,6 +3,7 @@
 
 #include <pthread.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <sys/eventfd.h>
 
 #include "lib/ilist.h"
@@ -12,15 +13,13 @@
 #include "utils/wait_event.h"
 
 #include "base/clock.h"
-#include "base/cores.h"
 #include "base/settings.h"
 #include "base/task_pool.h"
 
-/* Beyond this many, threads only contend for memory bandwidth and for other backends' cores. */
-#define DEFAULT_MOST_THREADS 16
-
 /* Sleeping and waking take about this long, so a wait polls for as long first. */
 #define POLL_MS 0.05
+
+#define WAKE_UPS_PER_TASK 2
 
 #define COPY_TASK_SIZE ((size_t) 4 * 1024 * 1024)
 
@@ -34,6 +33,11 @@ struct Job
 	uint32 taken;
 	int running;
 	int most_at_once;
+
+	/* The first task of each stage, in a ring, from the next one that will begin. */
+	uint32 stages[MAX_STAGES];
+	uint32 stages_begun;
+	uint32 stages_added;
 };
 
 /* What a thread is doing. */
@@ -56,6 +60,7 @@ static struct
 	int most_busy;
 	int wake_up_file; /* an eventfd, which lets the backend wait for a task and its latch at once */
 	bool is_backend_asleep;
+	atomic_uint changes; /* lets a thread watch for work or progress without taking the lock */
 } pool = {.lock = PTHREAD_MUTEX_INITIALIZER,
 		  .has_work = PTHREAD_COND_INITIALIZER,
 		  .has_progress = PTHREAD_COND_INITIALIZER,
@@ -65,28 +70,20 @@ static struct
 int
 task_pool_size(void)
 {
-	return gpuxml_max_threads > 0 ? gpuxml_max_threads : Min(usable_cores(), DEFAULT_MOST_THREADS);
+	return gpuxml_max_threads > 0 ? gpuxml_max_threads : default_thread_count();
+}
+
+static bool
+is_at_stage(const Job *job)
+{
+	return job->stages_begun != job->stages_added &&
+		   job->taken == job->stages[job->stages_begun % MAX_STAGES];
 }
 
 static bool
 can_begin_task(const Job *job)
 {
-	return job->taken < job->count && job->running < job->most_at_once;
-}
-
-/* Called with the lock held, which it lets go while the task runs. */
-static void
-run_next_task(Job *job, Worker *worker)
-{
-	*worker = (Worker){job, job->taken++};
-	job->running++;
-	if (job->taken == job->count)
-		dlist_delete(&job->link);
-	pthread_mutex_unlock(&pool.lock);
-	job->function(job->argument, worker->task);
-	pthread_mutex_lock(&pool.lock);
-	job->running--;
-	worker->job = NULL;
+	return job->taken < job->count && job->running < (is_at_stage(job) ? 1 : job->most_at_once);
 }
 
 /* The oldest job comes first, since the backend will want it first. */
@@ -103,6 +100,52 @@ find_job(void)
 	return NULL;
 }
 
+/* Called with the lock held, whenever a task may have become ready or has ended. */
+static void
+announce_change(void)
+{
+	atomic_fetch_add_explicit(&pool.changes, 1, memory_order_relaxed);
+}
+
+/* Called with the lock held, which it lets go meanwhile. Returns false if nothing has happened. */
+static bool
+poll_for_change(void)
+{
+	unsigned seen = atomic_load_explicit(&pool.changes, memory_order_relaxed);
+	double until = clock_ms() + POLL_MS;
+
+	pthread_mutex_unlock(&pool.lock);
+	while (atomic_load_explicit(&pool.changes, memory_order_relaxed) == seen && clock_ms() < until)
+		;
+	pthread_mutex_lock(&pool.lock);
+	return atomic_load_explicit(&pool.changes, memory_order_relaxed) != seen;
+}
+
+/*
+ * Called with the lock held, which it lets go while the task runs. Whoever takes a task wakes
+ * threads for those that are left, so the backend never pays for waking them all.
+ */
+static void
+run_next_task(Job *job, Worker *worker)
+{
+	job->stages_begun += is_at_stage(job);
+	*worker = (Worker){job, job->taken++};
+	job->running++;
+	if (job->taken == job->count)
+		dlist_delete(&job->link);
+
+	bool has_more = find_job() != NULL;
+
+	pthread_mutex_unlock(&pool.lock);
+	for (int i = 0; has_more && i < WAKE_UPS_PER_TASK; i++)
+		pthread_cond_signal(&pool.has_work);
+	job->function(job->argument, worker->task);
+	pthread_mutex_lock(&pool.lock);
+	job->running--;
+	worker->job = NULL;
+	announce_change();
+}
+
 static void *
 serve(void *worker)
 {
@@ -113,7 +156,8 @@ serve(void *worker)
 
 		if (job == NULL)
 		{
-			pthread_cond_wait(&pool.has_work, &pool.lock);
+			if (pool.busy >= pool.most_busy || !poll_for_change())
+				pthread_cond_wait(&pool.has_work, &pool.lock);
 			continue;
 		}
 		pool.busy++;
@@ -192,32 +236,47 @@ job_start(Job *job, TaskFunction *function, void *argument, uint32 count, int mo
 	Assert(job_done(job) == job->count);
 	job->function = function;
 	job->argument = argument;
-	job->count = job->taken = 0;
+	job->count = job->taken = job->stages_begun = job->stages_added = 0;
 	job->most_at_once = Max(most_at_once, 1);
 	job_extend(job, count);
+}
+
+static void
+add_tasks(Job *job, uint32 count, bool as_stage)
+{
+	if (count <= job->count)
+		return;
+
+	int most_busy = task_pool_size() - 1;
+
+	start_threads(most_busy);
+	pthread_mutex_lock(&pool.lock);
+	if (job->taken == job->count)
+		dlist_push_tail(&pool.jobs, &job->link);
+	Assert(job->stages_added - job->stages_begun + as_stage <= MAX_STAGES);
+	if (as_stage)
+		job->stages[job->stages_added++ % MAX_STAGES] = job->count;
+	job->count = count;
+	pool.most_busy = most_busy;
+	announce_change();
+
+	bool has_work = find_job() != NULL;
+
+	pthread_mutex_unlock(&pool.lock);
+	if (has_work)
+		pthread_cond_signal(&pool.has_work);
 }
 
 void
 job_extend(Job *job, uint32 count)
 {
-	int most_busy = task_pool_size() - 1;
+	add_tasks(job, count, false);
+}
 
-	if (count <= job->count)
-		return;
-	start_threads(most_busy);
-	pthread_mutex_lock(&pool.lock);
-	if (job->taken == job->count)
-		dlist_push_tail(&pool.jobs, &job->link);
-
-	uint32 added = count - job->count;
-
-	job->count = count;
-	pool.most_busy = most_busy;
-	pthread_mutex_unlock(&pool.lock);
-	if (added == 1)
-		pthread_cond_signal(&pool.has_work);
-	else
-		pthread_cond_broadcast(&pool.has_work);
+void
+job_add_stage(Job *job, uint32 count)
+{
+	add_tasks(job, count, true);
 }
 
 /* Tasks begin in order, so all are done that come before the first one that is running. */
@@ -257,8 +316,6 @@ sleep_until_progress(void)
 uint32
 job_wait(Job *job, uint32 count)
 {
-	double poll_until = 0;
-
 	Assert(count <= job->count);
 	for (;;)
 	{
@@ -272,14 +329,12 @@ job_wait(Job *job, uint32 count)
 		{
 			run_next_task(job, &pool.workers[0]);
 
-			/* A thread may have been waiting for this task's place. */
-			if (job->most_at_once <= pool.most_busy && can_begin_task(job))
+			/* The end of this task may have let others begin, which the backend may leave. */
+			if (find_job() != NULL)
 				pthread_cond_signal(&pool.has_work);
 		}
-		else if (done < count && poll_until == 0)
-			poll_until = clock_ms() + POLL_MS;
 		else if (done < count)
-			must_sleep = pool.is_backend_asleep = clock_ms() > poll_until;
+			must_sleep = pool.is_backend_asleep = !poll_for_change();
 		pthread_mutex_unlock(&pool.lock);
 
 		if (done >= count)
@@ -296,6 +351,7 @@ job_cancel(Job *job)
 	if (job->taken < job->count)
 		dlist_delete(&job->link);
 	job->count = job->taken;
+	job->stages_added = job->stages_begun;
 	while (job->running > 0)
 		pthread_cond_wait(&pool.has_progress, &pool.lock);
 	pthread_mutex_unlock(&pool.lock);

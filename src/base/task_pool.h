@@ -37,6 +37,13 @@ extern void job_start(Job *job, TaskFunction *function, void *argument, uint32 c
 /* Raises the count of a job that was started. */
 extern void job_extend(Job *job, uint32 count);
 
+/*
+ * Like job_extend(), but the new tasks begin only when all earlier ones are done, and see what
+ * those wrote. At most MAX_STAGES may be waiting.
+ */
+#define MAX_STAGES 128
+extern void job_add_stage(Job *job, uint32 count);
+
 /* How many tasks from the first on are done. What they wrote is then visible to the backend. */
 extern uint32 job_done(Job *job);
 

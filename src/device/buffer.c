@@ -16,17 +16,30 @@ buffer_create(Run *run)
 	return buffer;
 }
 
+static bool
+is_in_use(const DeviceBuffer *buffer)
+{
+	return buffer->used_in_epoch == buffer->state->epoch && buffer->state->pending_count > 0;
+}
+
 static void
 wait_if_in_use(DeviceBuffer *buffer)
 {
-	if (buffer->used_in_epoch == buffer->state->epoch)
-		run_wait(&buffer->state->run);
+	if (is_in_use(buffer))
+		buffer->state->run.device->operations->wait(buffer->state);
+}
+
+/* After a move, the backend's side may be the smaller one. */
+static size_t
+size_of(const DeviceBuffer *buffer)
+{
+	return (buffer->staging != NULL ? buffer->staging : buffer->block)->size;
 }
 
 size_t
 buffer_capacity(const DeviceBuffer *buffer)
 {
-	return buffer->block != NULL ? buffer->block->size - BUFFER_SLACK : 0;
+	return buffer->block != NULL ? size_of(buffer) - BUFFER_SLACK : 0;
 }
 
 size_t
@@ -42,13 +55,11 @@ run_buffer_bytes(const Run *run)
 void
 buffer_release(DeviceBuffer *buffer)
 {
-	Device *device = buffer->state->run.device;
-
 	wait_if_in_use(buffer);
 	if (buffer->block != NULL)
-		block_give_back(device, buffer->block);
+		block_give_back(buffer->block);
 	if (buffer->staging != NULL)
-		block_give_back(device, buffer->staging);
+		block_give_back(buffer->staging);
 	buffer->block = buffer->staging = NULL;
 }
 
@@ -67,7 +78,7 @@ buffer_host(DeviceBuffer *buffer)
 {
 	if (buffer->block == NULL)
 		return NULL;
-	if (buffer->block->host != NULL)
+	if (buffer->block->host != NULL && buffer->staging == NULL)
 		return buffer->block->host;
 	if (buffer->staging == NULL)
 		buffer->staging = block_take(buffer->state->run.device, buffer->block->size, true);
@@ -77,38 +88,18 @@ buffer_host(DeviceBuffer *buffer)
 static void
 check_range(const DeviceBuffer *buffer, size_t offset, size_t size)
 {
-	if (buffer->block == NULL || offset > buffer->block->size ||
-		size > buffer->block->size - offset)
+	if (buffer->block == NULL || offset > size_of(buffer) || size > size_of(buffer) - offset)
 		elog(ERROR, "range of %zu bytes at %zu is outside its buffer", size, offset);
 }
 
-/* On a CPU device the two addresses are the same, and the driver copies nothing. */
 static void
 transfer(DeviceBuffer *buffer, size_t offset, size_t size, bool upload)
 {
-	RunState *state = buffer->state;
-	cl_command_queue queue = state->run.device->queue;
-
 	if (size == 0)
 		return;
 	check_range(buffer, offset, size);
-	if (state->run.type == DEVICE_HOST)
-		return;
-
-	char *host = (char *) buffer_host(buffer) + offset;
-	cl_mem memory = buffer->block->memory;
-	cl_event *event = run_command(state);
-
-	buffer->used_in_epoch = state->epoch;
-	if (upload)
-		run_queued(
-			state, NULL,
-			clEnqueueWriteBuffer(queue, memory, CL_FALSE, offset, size, host, 0, NULL, event),
-			"clEnqueueWriteBuffer");
-	else
-		run_queued(state, NULL,
-				   clEnqueueReadBuffer(queue, memory, CL_FALSE, offset, size, host, 0, NULL, event),
-				   "clEnqueueReadBuffer");
+	buffer->block->device->operations->transfer(buffer, offset, size,
+												(char *) buffer_host(buffer) + offset, upload);
 }
 
 void
@@ -136,56 +127,66 @@ buffer_set(DeviceBuffer *buffer, const void *data, size_t size)
 void
 buffer_get(DeviceBuffer *buffer, size_t offset, size_t size, void *into)
 {
-	Run *run = &buffer->state->run;
-
 	if (size == 0)
 		return;
 	check_range(buffer, offset, size);
-	if (run->type != DEVICE_GPU)
-	{
-		buffer_download(buffer, offset, size);
-		run_wait(run);
-		memcpy(into, buffer->block->host + offset, size);
-		return;
-	}
-
-	/* A blocking read cannot be cancelled, so it follows a wait that can. */
-	run_wait(run);
-	run_check(buffer->state,
-			  clEnqueueReadBuffer(run->device->queue, buffer->block->memory, CL_TRUE, offset, size,
-								  into, 0, NULL, NULL),
-			  "clEnqueueReadBuffer");
+	buffer->block->device->operations->read(buffer, offset, size, into);
 }
 
 void
 buffer_fill(DeviceBuffer *buffer, size_t count, uint32 value)
 {
-	RunState *state = buffer->state;
-
 	buffer_reserve(buffer, count * sizeof(uint32));
 	if (count == 0)
 		return;
 
-	/* Drivers for CPUs fill on one thread, and more slowly than this. */
-	if (state->run.type == DEVICE_HOST ||
-		(state->run.type == DEVICE_CPU && buffer->used_in_epoch != state->epoch))
+	/* Drivers for CPUs fill on one thread, and more slowly than the backend does. */
+	if (buffer->block->host != NULL && buffer->staging == NULL && !is_in_use(buffer))
 	{
-		uint32 *words = buffer_host(buffer);
-
-		if (value == 0 || value == NONE)
-			memset(words, (uint8) value, count * sizeof(uint32));
-		else
-			for (size_t i = 0; i < count; i++)
-				words[i] = value;
+		fill_words(buffer_host(buffer), count, value);
 		buffer_upload(buffer, 0, count * sizeof(uint32));
-		return;
 	}
+	else
+		buffer->block->device->operations->fill(buffer, count, value);
+}
 
-	cl_event *event = run_command(state);
+/* Puts a copy of a buffer on a device, as its staging block for now. */
+static bool
+copy_to(DeviceBuffer *buffer, Device *device)
+{
+	cl_int status;
 
-	buffer->used_in_epoch = state->epoch;
-	run_queued(state, NULL,
-			   clEnqueueFillBuffer(state->run.device->queue, buffer->block->memory, &value,
-								   sizeof(value), 0, count * sizeof(uint32), 0, NULL, event),
-			   "clEnqueueFillBuffer");
+	buffer->staging = block_try_take(device, buffer->block->size, false, &status);
+	if (buffer->staging != NULL)
+		status = opencl_write(buffer->staging, buffer->block->host, buffer->block->size);
+	if (status != CL_SUCCESS)
+		device_fail_call(device, "Moving a buffer", status);
+	return buffer->staging != NULL && status == CL_SUCCESS;
+}
+
+/*
+ * Moves all the buffers of an idle run from the host to a device, or none. Callers and their
+ * threads hold addresses in the host's blocks, so those stay on as the backend's side.
+ */
+bool
+buffers_move(RunState *state, Device *device)
+{
+	bool are_copied = true;
+
+	Assert(state->run.type == DEVICE_HOST && state->pending_count == 0);
+	for (DeviceBuffer *buffer = state->buffers; buffer != NULL; buffer = buffer->next)
+		are_copied &= buffer->block == NULL || buffer->block->size <= device_buffer_limit(device);
+	for (DeviceBuffer *buffer = state->buffers; buffer != NULL && are_copied; buffer = buffer->next)
+		are_copied = buffer->block == NULL || copy_to(buffer, device);
+	for (DeviceBuffer *buffer = state->buffers; buffer != NULL; buffer = buffer->next)
+	{
+		MemoryBlock *copy = buffer->staging;
+
+		buffer->staging = are_copied ? buffer->block : NULL;
+		if (are_copied)
+			buffer->block = copy;
+		else if (copy != NULL)
+			block_give_back(copy);
+	}
+	return are_copied;
 }

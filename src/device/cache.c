@@ -1,8 +1,8 @@
 /*
- * The folder in which drivers keep compiled kernels.
+ * The folder that holds compiled programs: our binaries of them, and what drivers keep.
  *
- * They load code from it, so it belongs to the server's user alone. It is in the data directory,
- * under a name that base backups and pg_rewind leave out. An administrator's POCL_CACHE_DIR wins.
+ * Code is loaded from it, so it belongs to the server's user alone. An administrator's
+ * POCL_CACHE_DIR may name it, and then several servers can share it.
  */
 #include "postgres.h"
 
@@ -14,33 +14,53 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
+#include "common/hashfn.h"
 #include "miscadmin.h"
-#include "storage/latch.h"
-#include "utils/wait_event.h"
 
 #include "device/internal.h"
 
-#define CACHE_NAME "pgsql_tmp.gpuxml"
-#define LOCK_POLL_MS 20
+/* Base backups leave out any name that starts like this, and pg_rewind any below the top folder. */
+#define SERVER_FOLDER "base/pgsql_tmp.gpuxml"
 
 /* Far more than all the kernels take. */
 #define MIN_FREE_BYTES ((uint64) 64 * 1024 * 1024)
 
-static const char *
-cache_folder(void)
+static char cache_folder[MAXPGPATH];
+
+static void
+make_folder(const char *folder)
+{
+	if (mkdir(folder, S_IRWXU) != 0 && errno != EEXIST)
+		ereport(LOG, errcode_for_file_access(),
+				errmsg("could not create directory \"%s\": %m", folder));
+}
+
+/* For what concerns this server alone. It is also the default for the cache. */
+const char *
+server_folder(void)
 {
 	static char folder[MAXPGPATH];
 
 	if (folder[0] == '\0')
 	{
-		const char *chosen = getenv("POCL_CACHE_DIR");
-
-		if (chosen != NULL && *chosen != '\0')
-			strlcpy(folder, chosen, sizeof(folder));
-		else
-			snprintf(folder, sizeof(folder), "%s/" CACHE_NAME, DataDir);
+		snprintf(folder, sizeof(folder), "%s/" SERVER_FOLDER, DataDir);
+		make_folder(folder);
 	}
 	return folder;
+}
+
+void
+cache_prepare(void)
+{
+	const char *chosen = getenv("POCL_CACHE_DIR");
+	char nvidia[MAXPGPATH];
+
+	strlcpy(cache_folder, chosen != NULL && *chosen != '\0' ? chosen : server_folder(),
+			sizeof(cache_folder));
+	make_folder(cache_folder);
+	snprintf(nvidia, sizeof(nvidia), "%s/nvidia", cache_folder);
+	setenv("POCL_CACHE_DIR", cache_folder, true);
+	setenv("CUDA_CACHE_PATH", nvidia, false);
 }
 
 /* A linker writes the table of sections last, and its final entry is never blank. */
@@ -105,99 +125,106 @@ remove_if_damaged(const char *path, const struct stat *status, int kind, struct 
 }
 
 void
-cache_prepare(void)
+cache_remove_damaged(void)
 {
-	const char *folder = cache_folder();
-
-	if (mkdir(folder, S_IRWXU) != 0 && errno != EEXIST)
-		ereport(LOG, errcode_for_file_access(),
-				errmsg("could not create directory \"%s\": %m", folder));
-	setenv("POCL_CACHE_DIR", folder, true);
-	setenv("CUDA_CACHE_PATH", psprintf("%s/nvidia", folder), false);
-	nftw(folder, remove_if_damaged, 8, FTW_PHYS);
+	nftw(cache_folder, remove_if_damaged, 8, FTW_PHYS);
 }
 
-/* PoCL aborts if it cannot store or load a kernel. Leaves the reason in device->failure. */
+/* PoCL aborts if it cannot store or load a kernel. */
 bool
-cache_is_writable(Device *device)
+cache_is_usable(char *problem, size_t size)
 {
-	const char *folder = cache_folder();
-	const char *problem;
+	char text[PG_STRERROR_R_BUFLEN];
+	const char *reason;
 	struct statvfs disk;
 
-	if (access(folder, W_OK) != 0 || statvfs(folder, &disk) != 0)
-		problem = strerror(errno);
+	if (access(cache_folder, W_OK) != 0 || statvfs(cache_folder, &disk) != 0)
+		reason = strerror_r(errno, text, sizeof(text));
 	else if (disk.f_blocks > 0 && (uint64) disk.f_bavail * disk.f_frsize < MIN_FREE_BYTES)
-		problem = "its disk is full";
+		reason = "its disk is full";
 	else if (disk.f_flag & ST_NOEXEC)
-		problem = "its disk is mounted noexec";
+		reason = "its disk is mounted noexec";
 	else
 		return true;
-	snprintf(device->failure, sizeof(device->failure),
-			 "the kernel cache \"%.400s\" is unusable: %s", folder, problem);
-	device->failed_at_ms = clock_ms();
+	snprintf(problem, size, "the kernel cache \"%.400s\" is unusable: %s", cache_folder, reason);
 	return false;
 }
 
-/*
- * Each program, and each kernel that PoCL compiles, has a marker file. It is locked while a backend
- * compiles, and is empty until one has.
- */
-static void
-marker_path(char *path, const Program *program, const Kernel *kernel, bool gpu_shape)
-{
-	snprintf(path, MAXPGPATH, "%s/built-%s-%s-%s", cache_folder(), gpu_shape ? "gpu" : "cpu",
-			 program->digest, kernel != NULL ? kernel->name : program->name);
-}
-
-static bool
-is_marked(const char *path)
-{
-	struct stat status;
-
-	return stat(path, &status) == 0 && status.st_size > 0;
-}
-
-bool
-cache_is_warm(const Program *program, DeviceType type)
-{
-	char path[MAXPGPATH];
-
-	marker_path(path, program, NULL, type == DEVICE_GPU);
-	return is_marked(path);
-}
-
-/*
- * Lets one backend compile a program or a kernel while the others wait for its result. Returns what
- * to give cache_unlock(): -1 if it is compiled or cannot be locked. The wait can be cancelled.
- */
-int
-cache_lock(const Program *program, const Kernel *kernel, bool gpu_shape)
-{
-	char path[MAXPGPATH];
-
-	marker_path(path, program, kernel, gpu_shape);
-	while (!is_marked(path))
-	{
-		int file = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR);
-
-		if (file < 0 || flock(file, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK)
-			return file;
-		close(file);
-		(void) WaitLatch(MyLatch, WL_LATCH_SET | WL_TIMEOUT | WL_EXIT_ON_PM_DEATH, LOCK_POLL_MS,
-						 PG_WAIT_EXTENSION);
-		ResetLatch(MyLatch);
-		CHECK_FOR_INTERRUPTS();
-	}
-	return -1;
-}
-
 void
-cache_unlock(int lock, bool compiled)
+binary_path(char *path, const Program *program, const Device *device, bool gpu_shape)
 {
-	if (lock < 0)
+	snprintf(path, MAXPGPATH, "%s/%s-%s-%016llx-%s.binary", cache_folder, program->name,
+			 program->digest, (unsigned long long) device->key, gpu_shape ? "gpu" : "cpu");
+}
+
+/* A file ends with this, because drivers crash on a damaged binary. */
+static uint64
+checksum(const unsigned char *bytes, size_t size)
+{
+	return hash_bytes_extended(bytes, (int) size, size);
+}
+
+/* Returns memory from malloc(), or NULL if the file is missing or damaged. */
+unsigned char *
+binary_read(const char *path, size_t *size)
+{
+	int file = open(path, O_RDONLY | O_CLOEXEC);
+	unsigned char *bytes = NULL;
+	struct stat status;
+	uint64 expected = 0;
+
+	if (file < 0)
+		return NULL;
+	if (fstat(file, &status) == 0 && status.st_size > (off_t) sizeof(expected) &&
+		status.st_size < PG_INT32_MAX)
+	{
+		*size = status.st_size - sizeof(expected);
+		bytes = malloc(*size);
+	}
+	if (bytes != NULL && (read(file, bytes, *size) != (ssize_t) *size ||
+						  read(file, &expected, sizeof(expected)) != sizeof(expected) ||
+						  checksum(bytes, *size) != expected))
+	{
+		free(bytes);
+		bytes = NULL;
+	}
+	close(file);
+	return bytes;
+}
+
+/* The caller holds the binary's lock. If this fails, the program is compiled again next time. */
+void
+binary_write(const char *path, const unsigned char *bytes, size_t size)
+{
+	uint64 sum = checksum(bytes, size);
+	char draft[MAXPGPATH];
+
+	snprintf(draft, sizeof(draft), "%s.new", path);
+
+	int file = open(draft, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, S_IRUSR | S_IWUSR);
+
+	if (file < 0)
 		return;
-	if (compiled && ftruncate(lock, 1) != 0)
-		errno = 0; /* the next backend takes the lock again, which is harmless */
-	close(lock);
+
+	bool is_whole =
+		write(file, bytes, size) == (ssize_t) size && write(file, &sum, sizeof(sum)) == sizeof(sum);
+
+	if (close(file) != 0 || !is_whole || rename(draft, path) != 0)
+		unlink(draft);
+}
+
+/* Returns a descriptor that holds the lock until it is closed, or -1 with errno set. */
+int
+file_lock(const char *path, bool wait)
+{
+	int file = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR);
+
+	if (file < 0 || flock(file, LOCK_EX | (wait ? 0 : LOCK_NB)) == 0)
+		return file;
+
+	int reason = errno;
+
+	close(file);
+	errno = reason;
+	return -1;
 }

@@ -2,9 +2,9 @@
  * Devices, runs and buffers: all that the rest of the extension knows about OpenCL.
  *
  * A Run is one call's use of one device. Launches and transfers are queued in order and are
- * complete after run_wait(). On the host device they happen at once. Kernels touch only Buffers,
- * which the Run owns, so an error may be thrown at any point: deleting the memory context in which
- * the Run began drains the queue before it lets go of them.
+ * complete after run_wait(), on the host too. Kernels touch only Buffers, which the Run owns, so an
+ * error may be thrown at any point: deleting the memory context in which the Run began drains the
+ * queue before it lets go of them.
  */
 #ifndef GPUXML_DEVICE_DEVICE_H
 #define GPUXML_DEVICE_DEVICE_H
@@ -32,6 +32,7 @@ typedef struct RunStats
 	int64 rows;
 	int64 host_converted;
 	const char *route; /* a string literal, or NULL */
+	bool is_partial;   /* the call left some of its input unread */
 	double read_ms;
 	double kernel_ms;
 	double write_ms;
@@ -49,9 +50,9 @@ typedef struct Run
 } Run;
 
 /*
- * The device that gpuxml.device names, started. Under "auto", the one expected to finish first,
- * for work that would take the host `host_ms` and that needs `program`. Cheap enough to call per
- * row.
+ * The device that gpuxml.device names, started. Under "auto", the best one that is ready now, for
+ * work that would take one thread of the host `host_ms` and that needs `program`. Cheap enough to
+ * call per row. Follow it with run_begin() or run_is_on(), which take on this call.
  */
 extern Device *device_choose(Program *program, double host_ms);
 
@@ -62,7 +63,15 @@ extern Device *device_host(void);
 extern Run *run_begin(Device *device);
 
 /* Whether a run kept from an earlier call is what run_begin(device) would give now. */
-extern bool run_is_on(const Run *run, const Device *device);
+extern bool run_is_on(Run *run, const Device *device);
+
+/*
+ * Lets a long call move from the host to a device that has become ready, and returns whether
+ * anything changed. Buffers keep their contents and their addresses from buffer_host(), but the
+ * fields of the Run and its sizes and limits change, so nothing derived from those may be kept
+ * across this call. Nor may the run's kernels be using another run's buffers.
+ */
+extern bool run_between_batches(Run *run);
 
 /* The device's name, which lasts as long as the backend. */
 extern const char *run_device_name(const Run *run);
@@ -82,6 +91,12 @@ extern size_t run_memory_limit(const Run *run);
 
 /* What its buffers hold now. */
 extern size_t run_buffer_bytes(const Run *run);
+
+/*
+ * A word for IS_STOPPED() in kernels with long work-items. It becomes nonzero while they run if the
+ * call is cancelled or fails, after which no result is read. Ask for it anew in each call.
+ */
+extern DeviceBuffer *run_stop_flag(Run *run);
 
 /* Called by the generated launch_* functions. */
 extern void run_launch(Run *run, Kernel *kernel, uint32 items, void *const *arguments);

@@ -3,81 +3,169 @@
 
 #include <dlfcn.h>
 #include <glob.h>
+#include <pthread.h>
+#include <signal.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
 
+#include "miscadmin.h"
 #include "storage/fd.h"
 #include "storage/ipc.h"
+#include "storage/latch.h"
+#include "utils/wait_event.h"
 
+#include "base/cores.h"
+#include "base/task_pool.h"
 #include "device/internal.h"
 
 /* File descriptors that PostgreSQL must leave to the drivers, which abort without them. */
 #define DRIVER_FILES 64
 
-/* Exiting while a driver thread compiles or runs a kernel crashes. */
+/* Compilers recurse deeply. */
+#define ERRAND_STACK_SIZE (16 * MEGABYTE)
+
+/* Signals are held back for this long at a time while the backend waits for an errand. */
+#define ERRAND_POLL_MS 10
+
+/* A device that failed is tried again after this long: a full card may have emptied. */
+#define RETRY_AFTER_MS 60000
+
+static int wake_up_file = -1;
+static cl_command_queue queues[MAX_DEVICES];
+static int queue_count;
+
+/* The backend's signal handlers, noted only while no errand runs. */
+static struct sigaction handlers[NSIG];
+static atomic_int errands_running;
+
+static void
+leave_at_once(int code, void *argument)
+{
+	(void) fflush(NULL);
+	_exit(code);
+}
+
+/*
+ * exit() tears down a driver's libraries beneath its threads, which then crash. Kernels are short
+ * and are waited for. A compile is long and a start may hang, so during those the process ends
+ * without running the libraries' exit handlers: the one that is registered last runs first.
+ */
+static void
+prepare_exit(int code, Datum argument)
+{
+	if (errands_running > 0)
+		on_exit(leave_at_once, NULL);
+}
+
 static void
 finish_queues(int code, Datum argument)
 {
-	for (int i = 0; i < device_count; i++)
-		if (devices[i].queue != NULL)
-			clFinish(devices[i].queue);
+	for (int i = 0; i < queue_count; i++)
+		clFinish(queues[i]);
+}
+
+void
+driver_finish_at_exit(cl_command_queue queue)
+{
+	Assert(queue_count < MAX_DEVICES);
+	queues[queue_count++] = queue;
+}
+
+static bool
+has_jit_llvm(void)
+{
+	return dlsym(RTLD_DEFAULT, "LLVMContextCreate") != NULL;
 }
 
 /*
  * PostgreSQL's JIT puts its LLVM in the global scope, where PoCL would bind to it in place of its
  * own version. Loading PoCL first, with its own libraries preferred, prevents that. Sanitizers
  * refuse RTLD_DEEPBIND, so it is used only when needed.
+ *
+ * This runs on an errand. It returns false if the backend loaded the JIT at that very moment.
  */
-static void
-isolate_pocl(void)
+bool
+driver_load_pocl(void)
 {
 	const char *vendors = getenv("OCL_ICD_VENDORS");
+	bool is_safe = true;
 	char pattern[MAXPGPATH];
 	glob_t found;
 
-	if (dlsym(RTLD_DEFAULT, "LLVMContextCreate") == NULL)
-		return;
 	if (vendors == NULL || *vendors == '\0')
 		vendors = "/etc/OpenCL/vendors";
 	snprintf(pattern, sizeof(pattern), "%s%s", vendors, strstr(vendors, ".icd") ? "" : "/*.icd");
 	if (glob(pattern, 0, NULL, &found) != 0)
-		return;
+		return true;
 	for (size_t i = 0; i < found.gl_pathc; i++)
 	{
-		FILE *file = fopen(found.gl_pathv[i], "r");
+		FILE *file = fopen(found.gl_pathv[i], "re");
 		char library[MAXPGPATH];
 
 		if (file == NULL)
 			continue;
 		if (fgets(library, sizeof(library), file) != NULL && strstr(library, "pocl") != NULL)
 		{
+			bool isolates = has_jit_llvm();
+
 			library[strcspn(library, "\r\n")] = '\0';
-			(void) dlopen(library, RTLD_NOW | RTLD_LOCAL | RTLD_DEEPBIND);
+			(void) dlopen(library, RTLD_NOW | RTLD_LOCAL | (isolates ? RTLD_DEEPBIND : 0));
+			is_safe &= isolates || !has_jit_llvm();
 		}
 		(void) fclose(file);
 	}
 	globfree(&found);
+	return is_safe;
 }
 
-/* Everything that must precede the first OpenCL call. */
+/* Everything that must precede the first errand. */
 void
 driver_prepare(void)
 {
-	DriverGuard guard;
+	char threads[16];
 
+	if (wake_up_file >= 0)
+		return;
+	cache_prepare();
+	snprintf(threads, sizeof(threads), "%d", Min(task_pool_size(), usable_cores()));
+	setenv("POCL_MAX_PTHREAD_COUNT", threads, false);
+	setenv("POCL_SIGFPE_HANDLER", "0", true);
+
+	/* Otherwise PoCL passes over the kernels in a binary, and compiles each at its first launch. */
+	setenv("POCL_WORK_GROUP_SPECIALIZATION", "0", true);
+
+	if ((wake_up_file = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC)) < 0)
+		ereport(ERROR, errcode_for_file_access(), errmsg("could not create an eventfd: %m"));
 	for (int i = 0; i < Min(DRIVER_FILES, max_safe_fds / 6); i++)
 		ReserveExternalFD();
-	cache_prepare();
-	setenv("POCL_SIGFPE_HANDLER", "0", true);
-	driver_enter(&guard);
-	isolate_pocl();
-	driver_leave(&guard);
 
 	/* Not before_shmem_exit(): PG_ENSURE_ERROR_CLEANUP needs its own entry to stay the last. */
 	on_shmem_exit(finish_queues, 0);
+	on_proc_exit(prepare_exit, 0);
 }
 
-/* Threads and processes that the driver starts inherit the blocked mask. */
+/* Ends driver_sleep(). Any thread may call it. */
 void
-driver_enter(DriverGuard *guard)
+driver_wake_up(void)
+{
+	(void) eventfd_write(wake_up_file, 1);
+}
+
+void
+driver_sleep(long ms)
+{
+	eventfd_t count;
+
+	(void) WaitLatchOrSocket(MyLatch,
+							 WL_LATCH_SET | WL_TIMEOUT | WL_SOCKET_READABLE | WL_EXIT_ON_PM_DEATH,
+							 wake_up_file, ms, PG_WAIT_EXTENSION);
+	ResetLatch(MyLatch);
+	(void) eventfd_read(wake_up_file, &count);
+}
+
+/* Threads and processes that a driver starts inherit the blocked mask. */
+static void
+block_signals(sigset_t *saved)
 {
 	static const int synchronous[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SIGTRAP, SIGSYS};
 	sigset_t blocked;
@@ -85,24 +173,137 @@ driver_enter(DriverGuard *guard)
 	sigfillset(&blocked);
 	for (size_t i = 0; i < lengthof(synchronous); i++)
 		sigdelset(&blocked, synchronous[i]);
-	pthread_sigmask(SIG_BLOCK, &blocked, &guard->mask);
-	for (int number = 1; number < NSIG; number++)
-		sigaction(number, NULL, &guard->handlers[number]);
+	pthread_sigmask(SIG_BLOCK, &blocked, saved);
 }
 
-/* Puts back the handlers that the driver replaced. Setting an unchanged one could lose a signal. */
-void
-driver_leave(const DriverGuard *guard)
+/*
+ * Puts back the handlers that a driver replaced. Setting an unchanged one could lose a signal. If
+ * the driver's handler swallowed a SIGUSR1, its reason is still in shared memory, and another
+ * delivers it.
+ */
+static void
+restore_handlers(void)
 {
 	for (int number = 1; number < NSIG; number++)
 	{
 		struct sigaction now;
 
-		if (sigaction(number, NULL, &now) == 0 &&
-			now.sa_handler != guard->handlers[number].sa_handler)
-			sigaction(number, &guard->handlers[number], NULL);
+		if (sigaction(number, NULL, &now) != 0 || now.sa_handler == handlers[number].sa_handler)
+			continue;
+		sigaction(number, &handlers[number], NULL);
+		if (number == SIGUSR1)
+			kill(getpid(), SIGUSR1);
 	}
-	pthread_sigmask(SIG_SETMASK, &guard->mask, NULL);
+}
+
+static void *
+run_errand(void *argument)
+{
+	Errand *errand = argument;
+
+	errand->function(errand);
+	restore_handlers();
+	errand->ms = clock_ms() - errand->began_ms;
+	errands_running--;
+	errand->is_running = false;
+	driver_wake_up();
+	return NULL;
+}
+
+/*
+ * Calls a function on a new thread, so that the backend can go on working or be cancelled. The
+ * function calls nothing of PostgreSQL's, and uses only memory that lasts as long as the process.
+ */
+void
+errand_start(Errand *errand, void (*function)(Errand *errand))
+{
+	pthread_attr_t attributes;
+	pthread_t thread;
+	sigset_t saved;
+
+	Assert(!errand->was_started);
+	errand->function = function;
+	errand->status = CL_SUCCESS;
+	errand->began_ms = clock_ms();
+	errand->is_running = errand->was_started = true;
+	if (errands_running++ == 0)
+		for (int number = 1; number < NSIG; number++)
+			sigaction(number, NULL, &handlers[number]);
+
+	pthread_attr_init(&attributes);
+	pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
+	pthread_attr_setstacksize(&attributes, ERRAND_STACK_SIZE);
+	block_signals(&saved);
+	if (pthread_create(&thread, &attributes, run_errand, errand) != 0)
+	{
+		errand_check(errand, CL_OUT_OF_HOST_MEMORY, "pthread_create");
+		errands_running--;
+		errand->is_running = false;
+	}
+	pthread_sigmask(SIG_SETMASK, &saved, NULL);
+	pthread_attr_destroy(&attributes);
+}
+
+/*
+ * After it returns true, the caller takes the outcome and may start the errand again. The wait can
+ * be cancelled. It lets signals in only just after the backend's own handlers have been put back.
+ */
+bool
+errand_has_ended(Errand *errand, bool wait)
+{
+	Assert(errand->was_started);
+	while (errand->is_running && wait)
+	{
+		sigset_t saved;
+
+		CHECK_FOR_INTERRUPTS();
+		block_signals(&saved);
+		PG_TRY();
+		{
+			driver_sleep(ERRAND_POLL_MS);
+		}
+		PG_FINALLY();
+		{
+			restore_handlers();
+			pthread_sigmask(SIG_SETMASK, &saved, NULL);
+		}
+		PG_END_TRY();
+	}
+	errand->was_started = errand->is_running;
+	return !errand->was_started;
+}
+
+/* Notes the outcome of an errand's latest call, and returns whether it succeeded. */
+bool
+errand_check(Errand *errand, cl_int status, const char *call)
+{
+	errand->status = status;
+	errand->call = call;
+	return status == CL_SUCCESS;
+}
+
+/* Records why a device cannot be used for now. */
+void
+device_fail(Device *device, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(device->failure, sizeof(device->failure), format, arguments);
+	va_end(arguments);
+	device->failed_at_ms = clock_ms();
+}
+
+void
+device_fail_call(Device *device, const char *call, cl_int status)
+{
+	device_fail(device, "%s returned OpenCL error %d", call, status);
+}
+
+bool
+device_is_resting(const Device *device)
+{
+	return device->failure[0] != '\0' && clock_ms() - device->failed_at_ms < RETRY_AFTER_MS;
 }
 
 /* After a fault, NVIDIA's driver fails every later call, so "auto" must hear of each failure. */
@@ -114,7 +315,7 @@ driver_check(Device *device, cl_int status, const char *call)
 
 	bool full = status == CL_MEM_OBJECT_ALLOCATION_FAILURE || status == CL_OUT_OF_HOST_MEMORY;
 
-	device_fail(device, call, status);
+	device_fail_call(device, call, status);
 	ereport(ERROR, errcode(full ? ERRCODE_OUT_OF_MEMORY : ERRCODE_SYSTEM_ERROR),
 			full ? errmsg("out of memory on device \"%s\"", device->name)
 				 : errmsg("device \"%s\" failed", device->name),

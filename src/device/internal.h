@@ -1,28 +1,66 @@
-/* What the files of the device layer share. Only they include an OpenCL header. */
+/*
+ * What the files of the device layer share. Only they include an OpenCL header. The files are
+ * listed from the bottom up: each calls only those before it.
+ */
 #ifndef GPUXML_DEVICE_INTERNAL_H
 #define GPUXML_DEVICE_INTERNAL_H
 
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>
-#include <signal.h>
+#include <stdatomic.h>
 
 #include "lib/ilist.h"
 #include "nodes/pg_list.h"
 
 #include "device/device.h"
 
+#define MEGABYTE ((size_t) 1024 * 1024)
+#define MAX_PROGRAMS (8 * (int) sizeof(ProgramSet))
+
+/* Queued commands per run, after which it waits. */
+#define MAX_PENDING 128
+
+typedef struct DeviceOperations DeviceOperations;
+
+/* A driver call that may take long, on a thread of its own. See errand_start(). */
+typedef struct Errand
+{
+	void (*function)(struct Errand *errand);
+	atomic_bool is_running;
+	bool was_started; /* and its outcome has not been taken */
+	double began_ms;
+	double ms;
+	cl_int status;
+	const char *call; /* the one that returned the status */
+} Errand;
+
+/* The errand that starts a device, with what it makes. */
+typedef struct Start
+{
+	Errand errand;
+	cl_device_id id;
+	size_t room; /* how much memory must be free, or 0 */
+	cl_context context;
+	cl_command_queue queue;
+	double round_trip_ms;
+} Start;
+
 struct Device
 {
+	const DeviceOperations *operations;
 	int index; /* in discovery order; -1 for the host */
 	DeviceType type;
 	char name[256];
 	char driver[256];
+	uint64 key; /* the same for devices that can share binaries */
 	uint64 memory;
 	uint64 max_allocation;
 	uint32 compute_units;
+	double strength; /* only for comparing GPUs */
 	bool has_double;
 
 	cl_device_id id;
+	Start start;
 	cl_context context; /* NULL until started */
 	cl_command_queue queue;
 	char failure[512]; /* why "auto" passes it over, or empty */
@@ -30,13 +68,14 @@ struct Device
 
 	dlist_head idle_blocks; /* most recently used first */
 	size_t idle_bytes;
-	size_t held_bytes; /* on the device, idle blocks included */
+	size_t held_bytes[2]; /* its own and pinned ones, idle blocks included */
 };
 
 /* One allocation: device memory, memory that both sides share, or pinned host memory. */
 typedef struct MemoryBlock
 {
 	dlist_node idle_link;
+	Device *device;
 	bool pinned;
 	size_t size;
 	cl_mem memory; /* NULL on the host */
@@ -49,18 +88,31 @@ typedef struct Launch
 	cl_event event;
 } Launch;
 
-/* Queued commands per run, after which it waits. */
-#define MAX_PENDING 128
+/* What device_choose() was asked, and how the call has gone since. */
+typedef struct Call
+{
+	Program *program; /* NULL if the device was not chosen for it */
+	double host_ms;
+	bool is_automatic;
+	bool has_changed;   /* its device or its threads, so that it measures neither */
+	double began_ms;    /* 0 until run_between_batches() */
+	double transfer_ms; /* beside RunStats.kernel_ms */
+	ProgramSet launched;
+} Call;
 
 typedef struct RunState
 {
 	Run run;
+	Call call;
 	MemoryContextCallback cleanup;
 	DeviceBuffer *buffers;
 	uint64 epoch; /* counts completed waits */
-	Launch pending[MAX_PENDING];
 	int pending_count;
+	Launch pending[MAX_PENDING];  /* on an OpenCL device */
+	struct HostQueue *host_queue; /* on the host's threads */
 	DeviceBuffer *scan_totals;
+	DeviceBuffer *stop_flag;
+	bool is_stop_flag_clear;
 	List *profile;
 } RunState;
 
@@ -68,63 +120,152 @@ struct DeviceBuffer
 {
 	RunState *state;
 	DeviceBuffer *next;
-	MemoryBlock *block;   /* NULL when empty */
-	MemoryBlock *staging; /* on a GPU, once buffer_host() has been called */
+	MemoryBlock *block; /* NULL when empty */
+
+	/* The backend's side, where that is not the block: on a GPU, and after a move from the host. */
+	MemoryBlock *staging;
 	uint64 used_in_epoch;
 };
 
-/* driver.c: keeping drivers from harming the backend. Nothing may throw between enter and leave. */
-typedef struct DriverGuard
+/* All that differs between the host and an OpenCL device. */
+struct DeviceOperations
 {
-	sigset_t mask;
-	struct sigaction handlers[NSIG];
-} DriverGuard;
+	/* These raise no error. release() also takes a block whose allocation failed. */
+	cl_int (*allocate)(MemoryBlock *block);
+	void (*release)(MemoryBlock *block);
+	void (*abandon)(RunState *state); /* leaves nothing of the run's queued or running */
 
+	/* These queue a command. */
+	void (*launch)(RunState *state, Kernel *kernel, uint32 items, void *const *arguments);
+	void (*fill)(DeviceBuffer *buffer, size_t count, uint32 value);
+	void (*transfer)(DeviceBuffer *buffer, size_t offset, size_t size, char *host, bool upload);
+
+	/* Waits for the queue, and copies a range to any memory. */
+	void (*read)(DeviceBuffer *buffer, size_t offset, size_t size, void *into);
+
+	/* These are called only while commands are pending. */
+	void (*flush)(RunState *state);
+	bool (*is_idle)(RunState *state);
+	void (*wait)(RunState *state);
+};
+
+/* programs.c: every program of the library. */
+extern Program *programs[MAX_PROGRAMS];
+extern int program_count;
+extern ProgramSet programs_with_kin(ProgramSet set);
+
+#define PROGRAM_BIT(program) ((ProgramSet) 1 << (program)->index)
+
+/* cache.c: compiled programs on disk. But for the first two, any thread may call these. */
+extern const char *server_folder(void);
+extern void cache_prepare(void);
+extern void cache_remove_damaged(void);
+extern bool cache_is_usable(char *problem, size_t size);
+extern void binary_path(char *path, const Program *program, const Device *device, bool gpu_shape);
+extern unsigned char *binary_read(const char *path, size_t *size);
+extern void binary_write(const char *path, const unsigned char *bytes, size_t size);
+extern int file_lock(const char *path, bool wait);
+
+/* costs.c: what this server has measured. A cost is negative if it has not. */
+extern double start_ms(DeviceType type);
+extern double round_trip_ms(DeviceType type);
+extern double time_ratio(const Program *program, DeviceType type, int threads);
+extern void record_start(DeviceType type, double ms, double round_trip);
+extern void record_time_ratio(const Program *program, DeviceType type, int threads, double ratio);
+
+/* driver.c: keeping drivers from harming the backend. */
 extern void driver_prepare(void);
-extern void driver_enter(DriverGuard *guard);
-extern void driver_leave(const DriverGuard *guard);
+extern bool driver_load_pocl(void);
+extern void driver_finish_at_exit(cl_command_queue queue);
+extern void driver_wake_up(void);
+extern void driver_sleep(long ms);
+extern void errand_start(Errand *errand, void (*function)(Errand *errand));
+extern bool errand_has_ended(Errand *errand, bool wait);
+extern bool errand_check(Errand *errand, cl_int status, const char *call);
+extern void device_fail(Device *device, const char *format, ...) pg_attribute_printf(2, 3);
+extern void device_fail_call(Device *device, const char *call, cl_int status);
+extern bool device_is_resting(const Device *device);
 extern void driver_check(Device *device, cl_int status, const char *call);
 
-/* cache.c: the folder in which drivers keep compiled kernels. */
-extern void cache_prepare(void);
-extern bool cache_is_warm(const Program *program, DeviceType type);
-extern int cache_lock(const Program *program, const Kernel *kernel, bool gpu_shape);
-extern void cache_unlock(int lock, bool compiled);
-extern bool cache_is_writable(Device *device);
+/* orders.c: asking the compiler, a background worker, for programs. */
+typedef struct Order
+{
+	const Program *program;
+	uint64 device_key; /* EVERY_GPU, or one device's */
+	bool gpu_shape;
+	bool is_awaited;
+} Order;
 
-/* discover.c */
-extern Device host_device;
-extern Device devices[MAX_DEVICES];
-extern int device_count; /* -1 before devices_discover() */
-extern void devices_discover(void);
-extern bool devices_discover_more(void);
-extern bool device_start(Device *device);
-extern void device_fail(Device *device, const char *call, cl_int status);
-extern bool gpu_driver_is_present(void);
+#define EVERY_GPU 0
 
-/* choose.c */
-extern bool device_is_resting(const Device *device);
-extern Device *device_for_large_inputs(void);
+extern void order_place(const Order *order);
+extern bool order_is_open(const Order *order);
+extern void order_and_wait(const Order *order);
+extern bool order_take(Order *order);
+extern bool orders_are_waiting(void);
+extern void order_close(const Order *order);
+extern bool is_done_for_every_gpu(const Program *program);
+extern bool compiler_summon(void);
+extern int compiler_lock(void);
 
-/* program.c */
+/* build.c: programs and kernels on a device. */
 extern bool wants_gpu_shape(const Device *device);
-extern bool program_is_built(const Program *program, const Device *device);
-extern bool program_build(Program *program, Device *device, bool gpu_shape, int error_level);
-extern cl_kernel kernel_for(Kernel *kernel, const Run *run, bool *is_new);
+extern bool program_is_stored(const Program *program, const Device *device, bool gpu_shape);
+extern bool program_build(const Program *program, Device *device, bool gpu_shape, bool wait,
+						  int error_level);
+extern void program_require(const Program *program, Device *device, bool gpu_shape);
+extern cl_kernel kernel_for(Kernel *kernel, const Run *run);
+
+/* profile.c */
+extern void profile_add(RunState *state, const Kernel *kernel, double ms);
+extern void profile_report(RunState *state);
+
+/* host.c */
+extern Device host_device;
+extern cl_int host_allocate(MemoryBlock *block);
+extern void fill_words(uint32 *words, size_t count, uint32 value);
+
+/* opencl.c */
+extern const DeviceOperations opencl_operations;
+extern cl_int opencl_write(MemoryBlock *block, const void *data, size_t size);
 
 /* pool.c */
 extern size_t device_memory_limit(const Device *device);
 extern size_t device_buffer_limit(const Device *device);
+extern MemoryBlock *block_try_take(Device *device, size_t size, bool pinned, cl_int *status);
 extern MemoryBlock *block_take(Device *device, size_t size, bool pinned);
-extern void block_give_back(Device *device, MemoryBlock *block);
-extern bool device_has_room(Device *device);
+extern void block_give_back(MemoryBlock *block);
+
+/* discover.c */
+extern Device devices[MAX_DEVICES];
+extern int device_count;
+extern bool devices_discover(bool wait);
+extern bool devices_discover_more(void);
+extern bool device_start(Device *device, size_t room, bool wait);
+extern bool device_is_allowed(const Device *device);
+extern Device *best_device_of(uint32 candidates);
+extern bool gpu_driver_is_present(void);
+
+/* automatic.c: what "auto" does. */
+extern Device *device_for_call(const Call *call);
+extern Device *device_to_move_to(const Call *call, double busy_ms, int threads);
+extern Device *device_for_large_inputs(void);
+extern void learn_from_call(const Call *call, const Run *run);
+
+/* choose.c */
+extern Call latest_choice;
+
+/* buffer.c */
+extern bool buffers_move(RunState *state, Device *device);
 
 /* run.c */
-extern cl_event *run_command(RunState *state);
-extern void run_check(RunState *state, cl_int status, const char *call);
-extern void run_queued(RunState *state, const Kernel *kernel, cl_int status, const char *call);
-extern const char *device_type_name(DeviceType type);
 extern const Device *last_device; /* NULL before the first call */
 extern RunStats last_stats;
+
+static inline const char *
+device_type_name(DeviceType type)
+{
+	return type == DEVICE_GPU ? "gpu" : type == DEVICE_CPU ? "cpu" : "host";
+}
 
 #endif

@@ -10,13 +10,20 @@
 /* A device can hold two builds of each program: with and without GPU_SHAPE. */
 #define MAX_BUILDS (2 * MAX_DEVICES)
 
+/* A bit for each program. */
+typedef u64 ProgramSet;
+
 typedef struct Program
 {
 	const char *name;
-	const char *digest; /* of the source */
+	const char *subject; /* its folder in kernels/ */
+	const char *digest;  /* of the source */
 	const char *source;
-	void *builds[MAX_BUILDS]; /* cl_program, made on first use */
+	int index; /* its bit in a ProgramSet */
 } Program;
+
+/* Each program calls this when the library is loaded. */
+extern void program_enlist(Program *program);
 
 /*
  * On x86-64 the Makefile compiles each program twice: for any such CPU, with HAS_HOST_AVX2, and for

@@ -4,22 +4,13 @@
  */
 #include "postgres.h"
 
-#include <sys/mman.h>
-
 #include "port/pg_bitutils.h"
 
 #include "base/settings.h"
 #include "device/internal.h"
 
-#define MEGABYTE ((size_t) 1024 * 1024)
-#define HUGE_PAGE (2 * MEGABYTE)
-#define ALIGNMENT 128
-
 /* Kernels use 32-bit offsets. */
 #define MAX_BLOCK_SIZE (4095 * MEGABYTE)
-
-/* What "auto" wants to find free on a GPU. */
-#define WORKING_ROOM (256 * MEGABYTE)
 
 /* Under AddressSanitizer sizes are exact and nothing is reused, so that overruns show. */
 #ifdef __has_feature
@@ -54,35 +45,20 @@ rounded_size(size_t size)
 size_t
 device_memory_limit(const Device *device)
 {
-	if (device->type == DEVICE_HOST)
-		return 4 * MAX_BLOCK_SIZE;
 	return Min((size_t) gpuxml_max_device_memory_kb * 1024, device->memory);
 }
 
 size_t
 device_buffer_limit(const Device *device)
 {
-	size_t limit = Min(device_memory_limit(device), MAX_BLOCK_SIZE);
-
-	return device->type == DEVICE_HOST ? limit : Min(limit, device->max_allocation);
+	return Min(Min(device_memory_limit(device), MAX_BLOCK_SIZE), device->max_allocation);
 }
 
 static void
-block_free(Device *device, MemoryBlock *block)
+block_free(MemoryBlock *block)
 {
-	if (block->pinned && block->host != NULL)
-		clEnqueueUnmapMemObject(device->queue, block->memory, block->host, 0, NULL, NULL);
-	if (block->memory != NULL)
-		clReleaseMemObject(block->memory);
-
-	/* The memory goes only once the queue has dealt with it, and the next call may be far off. */
-	if (device->type == DEVICE_GPU)
-		clFlush(device->queue);
-	if (!block->pinned)
-	{
-		free(block->host);
-		device->held_bytes -= block->size;
-	}
+	block->device->operations->release(block);
+	block->device->held_bytes[block->pinned] -= block->size;
 	free(block);
 }
 
@@ -96,52 +72,8 @@ free_oldest_idle(Device *device)
 
 	dlist_delete(&block->idle_link);
 	device->idle_bytes -= block->size;
-	block_free(device, block);
+	block_free(block);
 	return true;
-}
-
-static cl_int
-allocate_shared(Device *device, MemoryBlock *block)
-{
-	bool huge = block->size >= HUGE_PAGE;
-	cl_int status = CL_SUCCESS;
-	void *host;
-
-	if (posix_memalign(&host, huge ? HUGE_PAGE : ALIGNMENT, block->size) != 0)
-		return CL_OUT_OF_HOST_MEMORY;
-	block->host = host;
-#ifdef MADV_HUGEPAGE
-	if (huge)
-		madvise(host, block->size, MADV_HUGEPAGE);
-#endif
-	if (device->type == DEVICE_CPU)
-		block->memory = clCreateBuffer(device->context, CL_MEM_READ_WRITE | CL_MEM_USE_HOST_PTR,
-									   block->size, host, &status);
-	return status;
-}
-
-static cl_int
-allocate_on_gpu(Device *device, MemoryBlock *block)
-{
-	cl_mem_flags flags = CL_MEM_READ_WRITE | (block->pinned ? CL_MEM_ALLOC_HOST_PTR : 0);
-	cl_int status;
-
-	block->memory = clCreateBuffer(device->context, flags, block->size, NULL, &status);
-	if (status != CL_SUCCESS)
-		return status;
-	if (block->pinned)
-	{
-		block->host =
-			clEnqueueMapBuffer(device->queue, block->memory, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0,
-							   block->size, 0, NULL, NULL, &status);
-		return status;
-	}
-
-	/* Drivers allocate on first use; this makes a full card show now. */
-	static const cl_uint zero = 0;
-
-	return clEnqueueFillBuffer(device->queue, block->memory, &zero, sizeof(zero), 0, sizeof(zero),
-							   0, NULL, NULL);
 }
 
 static MemoryBlock *
@@ -154,24 +86,25 @@ block_allocate(Device *device, size_t size, bool pinned, cl_int *status)
 		*status = CL_OUT_OF_HOST_MEMORY;
 		if (block == NULL)
 			continue;
-		block->size = size;
-		block->pinned = pinned;
-		device->held_bytes += pinned ? 0 : size;
-		*status = device->type == DEVICE_GPU ? allocate_on_gpu(device, block)
-											 : allocate_shared(device, block);
+		*block = (MemoryBlock){.device = device, .pinned = pinned, .size = size};
+		device->held_bytes[pinned] += size;
+		*status = device->operations->allocate(block);
 		if (*status == CL_SUCCESS)
 			return block;
-		block_free(device, block);
+		block_free(block);
 	} while (free_oldest_idle(device));
 	return NULL;
 }
 
-/* The smallest idle block that fits without wasting more than it uses. */
+/*
+ * The smallest idle block that fits without wasting more than it uses. A pinned block is no larger
+ * than the one that it serves, so that pinned memory fits the limit whenever the device's does.
+ */
 static MemoryBlock *
 take_idle(Device *device, size_t size, bool pinned)
 {
 	size_t ideal = rounded_size(size);
-	size_t most = Min(2 * ideal, device_buffer_limit(device));
+	size_t most = pinned ? size : Min(2 * ideal, device_buffer_limit(device));
 	MemoryBlock *best = NULL;
 	dlist_iter iterator;
 
@@ -193,29 +126,19 @@ take_idle(Device *device, size_t size, bool pinned)
 	return best;
 }
 
-static void
-refuse_size(const Device *device, size_t size)
-{
-	ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
-			errmsg("this input needs more memory than may be used on device \"%s\"", device->name),
-			errdetail("A buffer of %zu bytes is needed; one may hold %zu, and all together %zu.",
-					  size, device_buffer_limit(device), device_memory_limit(device)),
-			device->type == DEVICE_HOST
-				? 0
-				: errhint("Raise gpuxml.max_device_memory, or set gpuxml.device to host."));
-}
-
+/* Returns NULL if there is no memory, with a status of CL_SUCCESS if that is because of the limits.
+ */
 MemoryBlock *
-block_take(Device *device, size_t size, bool pinned)
+block_try_take(Device *device, size_t size, bool pinned, cl_int *status)
 {
 	size_t limit = device_memory_limit(device);
-	cl_int status;
 
+	*status = CL_SUCCESS;
 	if (size > device_buffer_limit(device))
-		refuse_size(device, size);
+		return NULL;
 
 	/* The limit may have been lowered since the idle blocks were made. */
-	while (device->held_bytes > limit && free_oldest_idle(device))
+	while (Max(device->held_bytes[0], device->held_bytes[1]) > limit && free_oldest_idle(device))
 		;
 
 	MemoryBlock *block = take_idle(device, size, pinned);
@@ -223,19 +146,36 @@ block_take(Device *device, size_t size, bool pinned)
 	if (block != NULL)
 		return block;
 
-	size_t rounded = Min(rounded_size(size), device_buffer_limit(device));
+	size_t rounded = pinned ? size : Min(rounded_size(size), device_buffer_limit(device));
 
-	while (!pinned && device->held_bytes + rounded > limit)
+	while (device->held_bytes[pinned] + rounded > limit)
 		if (!free_oldest_idle(device))
 		{
 			if (rounded == size)
-				refuse_size(device, size);
+				return NULL;
 			rounded = size;
 		}
-	block = block_allocate(device, rounded, pinned, &status);
+	return block_allocate(device, rounded, pinned, status);
+}
+
+MemoryBlock *
+block_take(Device *device, size_t size, bool pinned)
+{
+	cl_int status;
+	MemoryBlock *block = block_try_take(device, size, pinned, &status);
+
+	if (block == NULL && status == CL_SUCCESS)
+		ereport(
+			ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
+			errmsg("this input needs more memory than may be used on device \"%s\"", device->name),
+			errdetail("A buffer of %zu bytes is needed; one may hold %zu, and all together %zu.",
+					  size, device_buffer_limit(device), device_memory_limit(device)),
+			device->type == DEVICE_HOST
+				? errhint("Raise gpuxml.max_device_memory.")
+				: errhint("Raise gpuxml.max_device_memory, or set gpuxml.device to host."));
 	if (block == NULL && device->type == DEVICE_HOST)
 		ereport(ERROR, errcode(ERRCODE_OUT_OF_MEMORY), errmsg("out of memory"),
-				errdetail("Failed on request of size %zu.", rounded));
+				errdetail("Failed on request of size %zu.", size));
 	if (block == NULL)
 		driver_check(device, status, "clCreateBuffer");
 	return block;
@@ -243,37 +183,17 @@ block_take(Device *device, size_t size, bool pinned)
 
 /* No queued command may still use the block. */
 void
-block_give_back(Device *device, MemoryBlock *block)
+block_give_back(MemoryBlock *block)
 {
+	Device *device = block->device;
+
 	if (block->size > idle_limit(device))
 	{
-		block_free(device, block);
+		block_free(block);
 		return;
 	}
 	dlist_push_head(&device->idle_blocks, &block->idle_link);
 	device->idle_bytes += block->size;
 	while (device->idle_bytes > idle_limit(device))
 		free_oldest_idle(device);
-}
-
-/* Whether a GPU that this backend has not used yet, or that has failed it, has room to work. */
-bool
-device_has_room(Device *device)
-{
-	cl_int status;
-
-	if (device->type != DEVICE_GPU || (device->held_bytes > 0 && device->failure[0] == '\0'))
-		return true;
-
-	MemoryBlock *block =
-		block_allocate(device, Min(WORKING_ROOM, device_buffer_limit(device)), false, &status);
-
-	if (block != NULL)
-	{
-		status = clFinish(device->queue);
-		block_free(device, block);
-	}
-	if (status != CL_SUCCESS)
-		device_fail(device, "clCreateBuffer", status);
-	return status == CL_SUCCESS;
 }

@@ -1,73 +1,23 @@
-/* Runs: launching kernels, waiting for them, and cleaning up after an error. */
+/* Runs: a call's queue and buffers, from its first launch to cleaning up after an error. */
 #include "postgres.h"
 
-#include <sys/eventfd.h>
-#include <unistd.h>
-
-#include "lib/stringinfo.h"
-#include "miscadmin.h"
-#include "storage/latch.h"
 #include "utils/memutils.h"
-#include "utils/wait_event.h"
 
 #include "base/settings.h"
+#include "base/task_pool.h"
 #include "device/internal.h"
-
-#define MEGABYTE (1024 * 1024)
 
 /* A batch's index, cells and tuples take several times its size, and more when rows are tiny. */
 #define MEMORY_PER_BATCH_BYTE 48
 
-/* A CPU's work-items each take a range of items; this many per core even out their loads. */
-#define RANGES_PER_CORE 16
+/* Shorter work on the host does not repay waking the threads for each launch. */
+#define MIN_THREADED_MS 3.0
 
-/* The host checks for interrupts this many times in a launch, but not among a few items. */
-#define HOST_SLICES 64
-#define MIN_HOST_SLICE 32
-
-/* Reading the exact clock would be a fair part of a host launch with fewer items than this. */
-#define MIN_TIMED_ITEMS 1024
-
-/* How long a wait for a GPU spins before it sleeps. */
-#define GPU_POLL_MS 5.0
-
-typedef struct KernelTime
-{
-	const Kernel *kernel;
-	int launches;
-	double ms;
-} KernelTime;
+/* A call that was expected to be short gets the threads once it has taken this long. */
+#define UNEXPECTEDLY_LONG_MS 20.0
 
 const Device *last_device;
 RunStats last_stats;
-
-static int wake_up_file = -1;
-static bool host_has_avx2;
-
-const char *
-device_type_name(DeviceType type)
-{
-	return type == DEVICE_GPU ? "gpu" : type == DEVICE_CPU ? "cpu" : "host";
-}
-
-static void
-forget_pending(RunState *state)
-{
-	for (int i = 0; i < state->pending_count; i++)
-		clReleaseEvent(state->pending[i].event);
-	state->pending_count = 0;
-	state->epoch++;
-}
-
-/* Leaves nothing of the run's in the queue. It can neither throw nor be cancelled. */
-static void
-abandon_pending(RunState *state)
-{
-	if (state->pending_count > 0 && clFinish(state->run.device->queue) != CL_SUCCESS)
-		for (int i = 0; i < state->pending_count; i++)
-			clWaitForEvents(1, &state->pending[i].event);
-	forget_pending(state);
-}
 
 /* Runs before the context's memory goes, whether by run_end(), an error or exit. */
 static void
@@ -75,9 +25,37 @@ clean_up(void *argument)
 {
 	RunState *state = argument;
 
-	abandon_pending(state);
+	state->run.device->operations->abandon(state);
 	for (DeviceBuffer *buffer = state->buffers; buffer != NULL; buffer = buffer->next)
 		buffer_release(buffer);
+}
+
+static void
+set_device(Run *run, Device *device)
+{
+	run->device = device;
+	run->type = device->type;
+	run->gpu_shape = wants_gpu_shape(device);
+	run->has_double = device->has_double;
+	run->compute_units = device->compute_units;
+}
+
+static bool
+set_threads(Run *run, uint32 threads)
+{
+	if (threads == run->compute_units)
+		return false;
+	run_wait(run);
+	run->compute_units = threads;
+	return true;
+}
+
+static void
+take_on_call(Run *run)
+{
+	((RunState *) run)->call = latest_choice;
+	if (run->type == DEVICE_HOST)
+		set_threads(run, latest_choice.host_ms >= MIN_THREADED_MS ? task_pool_size() : 1);
 }
 
 Run *
@@ -87,25 +65,62 @@ run_begin(Device *device)
 		AllocSetContextCreate(CurrentMemoryContext, "gpuxml run", ALLOCSET_DEFAULT_SIZES);
 	RunState *state = MemoryContextAllocZero(context, sizeof(RunState));
 
-	state->run = (Run){.device = device,
-					   .type = device->type,
-					   .gpu_shape = wants_gpu_shape(device),
-					   .has_double = device->has_double,
-					   .compute_units = device->compute_units,
-					   .context = context};
-#ifdef __x86_64__
-	host_has_avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2");
-#endif
+	state->run.context = context;
+	set_device(&state->run, device);
 	state->epoch = 1;
 	state->cleanup = (MemoryContextCallback){.func = clean_up, .arg = state};
 	MemoryContextRegisterResetCallback(context, &state->cleanup);
+	take_on_call(&state->run);
 	return &state->run;
 }
 
 bool
-run_is_on(const Run *run, const Device *device)
+run_is_on(Run *run, const Device *device)
 {
-	return run->device == device && run->gpu_shape == wants_gpu_shape(device);
+	if (run->device != device || run->gpu_shape != wants_gpu_shape(device))
+		return false;
+	take_on_call(run);
+	return true;
+}
+
+static bool
+move_if_better(RunState *state)
+{
+	Run *run = &state->run;
+	Device *device =
+		device_to_move_to(&state->call, run->stats.kernel_ms, (int) run->compute_units);
+
+	if (device == NULL)
+		return false;
+	run_wait(run);
+	if (!buffers_move(state, device))
+	{
+		state->call.is_automatic = false;
+		return false;
+	}
+	set_device(run, device);
+	ereport(DEBUG1, errmsg("gpuxml moved to device \"%s\" after %lld batches", device->name,
+						   (long long) run->stats.batches));
+	return true;
+}
+
+bool
+run_between_batches(Run *run)
+{
+	RunState *state = (RunState *) run;
+	Call *call = &state->call;
+
+	if (run->type != DEVICE_HOST || call->program == NULL || run->stats.batches == 0)
+		return false;
+	if (call->began_ms == 0)
+		call->began_ms = clock_ms();
+
+	bool has_changed =
+		(call->is_automatic && move_if_better(state)) ||
+		(clock_ms() - call->began_ms > UNEXPECTEDLY_LONG_MS && set_threads(run, task_pool_size()));
+
+	call->has_changed |= has_changed;
+	return has_changed;
 }
 
 const char *
@@ -120,33 +135,19 @@ run_end(Run *run)
 	MemoryContextDelete(run->context);
 }
 
-static void
-report_profile(RunState *state)
-{
-	StringInfoData text;
-	ListCell *cell;
-
-	initStringInfo(&text);
-	foreach (cell, state->profile)
-	{
-		const KernelTime *time = lfirst(cell);
-
-		appendStringInfo(&text, "\n%10.3f ms %7d  %s", time->ms, time->launches,
-						 time->kernel != NULL ? time->kernel->name + strlen("run_") : "transfers");
-	}
-	list_free_deep(state->profile);
-	state->profile = NIL;
-	ereport(NOTICE, errmsg("time and launches on %s:%s", state->run.device->name, text.data));
-}
-
 void
 run_publish(Run *run)
 {
+	RunState *state = (RunState *) run;
+
+	if (state->call.program != NULL)
+		learn_from_call(&state->call, run);
+	state->call.program = NULL;
 	last_device = run->device;
 	last_stats = run->stats;
 	memset(&run->stats, 0, sizeof(RunStats));
-	if (((RunState *) run)->profile != NIL)
-		report_profile((RunState *) run);
+	if (state->profile != NIL)
+		profile_report(state);
 }
 
 size_t
@@ -161,297 +162,63 @@ run_memory_limit(const Run *run)
 	return device_memory_limit(run->device);
 }
 
-/* The host's batches stay in its caches; a device's must outweigh the launches. */
+/* Each host thread's share stays in its caches; a device's batch must outweigh the launches. */
 uint32
 run_batch_size(const Run *run)
 {
 	size_t size = gpuxml_batch_size > 0     ? (size_t) gpuxml_batch_size
 				  : run->type == DEVICE_GPU ? 32 * MEGABYTE
 				  : run->type == DEVICE_CPU ? 4 * MEGABYTE * Min(run->compute_units, 4)
+				  : run->compute_units > 1  ? MEGABYTE * Min(run->compute_units, 8)
 											: MEGABYTE / 2;
 
 	size = Min(size, run_memory_limit(run) / MEMORY_PER_BATCH_BYTE);
 	return (uint32) Min(size, run_buffer_limit(run) / 16);
 }
 
-static void
-add_to_profile(RunState *state, const Kernel *kernel, double ms)
+DeviceBuffer *
+run_stop_flag(Run *run)
 {
-	KernelTime *time = NULL;
-	ListCell *cell;
+	RunState *state = (RunState *) run;
 
-	foreach (cell, state->profile)
-		if (((KernelTime *) lfirst(cell))->kernel == kernel)
-			time = lfirst(cell);
-	if (time == NULL)
-	{
-		MemoryContext caller = MemoryContextSwitchTo(state->run.context);
-
-		time = palloc0(sizeof(KernelTime));
-		time->kernel = kernel;
-		state->profile = lappend(state->profile, time);
-		MemoryContextSwitchTo(caller);
-	}
-	time->launches++;
-	time->ms += ms;
-}
-
-static inline void
-account(RunState *state, const Kernel *kernel, double ms)
-{
-	if (kernel != NULL)
-		state->run.stats.kernel_ms += ms;
-	if (gpuxml_profile)
-		add_to_profile(state, kernel, ms);
-}
-
-/* A run may outlive the error, so it must not keep a failed command to trip over again. */
-void
-run_check(RunState *state, cl_int status, const char *call)
-{
-	if (status == CL_SUCCESS)
-		return;
-	abandon_pending(state);
-	driver_check(state->run.device, status, call);
-}
-
-/* Where the next command's event goes. Follow the command with run_queued(). */
-cl_event *
-run_command(RunState *state)
-{
-	if (state->pending_count == MAX_PENDING)
-		run_wait(&state->run);
-	return &state->pending[state->pending_count].event;
-}
-
-void
-run_queued(RunState *state, const Kernel *kernel, cl_int status, const char *call)
-{
-	run_check(state, status, call);
-	state->pending[state->pending_count++].kernel = kernel;
-}
-
-/* A small document makes dozens of these calls, so every nanosecond here counts. */
-static inline void
-launch_on_host(RunState *state, Kernel *kernel, uint32 items, void *const *arguments)
-{
-	void *resolved[MAX_KERNEL_ARGUMENTS];
-	uint32 slice = Max(items / HOST_SLICES, kernel->is_group ? 1 : MIN_HOST_SLICE);
-
-	for (uint32 i = 0; i < kernel->argument_count; i++)
-	{
-		const DeviceBuffer *buffer = arguments[i];
-
-		if (kernel->argument_sizes[i] > 0 || buffer == NULL)
-			resolved[i] = arguments[i];
-		else
-			resolved[i] = buffer->block != NULL ? buffer->block->host : NULL;
-	}
-
-	/* The coarse clock ticks in some short launches and not in others, which evens out. */
-	clockid_t clock =
-		items < MIN_TIMED_ITEMS && !gpuxml_profile ? CLOCK_MONOTONIC_COARSE : CLOCK_MONOTONIC;
-	double start = read_clock(clock);
-
-	for (uint64 first = 0; first < items; first += slice)
-	{
-		CHECK_FOR_INTERRUPTS();
-		kernel->host[host_has_avx2]((uint32) first, (uint32) Min(first + slice, items), resolved);
-	}
-	account(state, kernel, read_clock(clock) - start);
-}
-
-static void
-enqueue(RunState *state, const Kernel *kernel, cl_kernel built, uint32 items,
-		void *const *arguments)
-{
-	Run *run = &state->run;
-	cl_event *event = run_command(state);
-	uint32 grain = run->gpu_shape ? 1 : (items - 1) / (RANGES_PER_CORE * run->compute_units) + 1;
-	uint32 range[] = {0, items, grain};
-	cl_int status = CL_SUCCESS;
-
-	/* The local size is fixed, because PoCL compiles a kernel again for each one. */
-	size_t local = run->gpu_shape ? kernel->lanes : 1;
-	size_t groups = !run->gpu_shape    ? (items - 1) / grain + 1
-					: kernel->is_group ? items
-									   : (items - 1) / local + 1;
-	size_t global = groups * local;
-
-	for (cl_uint i = 0; i < lengthof(range) && status == CL_SUCCESS; i++)
-		status = clSetKernelArg(built, i, sizeof(uint32), &range[i]);
-	for (cl_uint i = 0; i < kernel->argument_count && status == CL_SUCCESS; i++)
-	{
-		cl_uint position = lengthof(range) + i;
-		DeviceBuffer *buffer = arguments[i];
-		cl_mem memory = NULL;
-
-		if (kernel->argument_sizes[i] > 0)
-		{
-			status = clSetKernelArg(built, position, kernel->argument_sizes[i], arguments[i]);
-			continue;
-		}
-		if (buffer != NULL && buffer->block != NULL)
-		{
-			memory = buffer->block->memory;
-			buffer->used_in_epoch = state->epoch;
-		}
-		status = clSetKernelArg(built, position, sizeof(cl_mem), &memory);
-	}
-	run_check(state, status, "clSetKernelArg");
-	run_queued(
-		state, kernel,
-		clEnqueueNDRangeKernel(run->device->queue, built, 1, NULL, &global, &local, 0, NULL, event),
-		"clEnqueueNDRangeKernel");
-}
-
-/*
- * PoCL compiles a kernel when it first runs. Waiting for that one launch keeps other backends from
- * repeating the work, and keeps a cancel from waiting for a whole queue of compilations.
- */
-static pg_noinline void
-launch_on_device(RunState *state, Kernel *kernel, uint32 items, void *const *arguments)
-{
-	const Run *run = &state->run;
-	bool is_new;
-	cl_kernel built = kernel_for(kernel, run, &is_new);
-	int lock = is_new && run->type == DEVICE_CPU
-				   ? cache_lock(kernel->program, kernel, run->gpu_shape)
-				   : -1;
-
-	if (lock < 0)
-	{
-		enqueue(state, kernel, built, items, arguments);
-		return;
-	}
-	PG_TRY();
-	{
-		enqueue(state, kernel, built, items, arguments);
-		run_wait(&state->run);
-	}
-	PG_CATCH();
-	{
-		cache_unlock(lock, false);
-		PG_RE_THROW();
-	}
-	PG_END_TRY();
-	cache_unlock(lock, true);
+	if (state->stop_flag == NULL)
+		state->stop_flag = buffer_create(run);
+	if (!state->is_stop_flag_clear)
+		buffer_fill(state->stop_flag, 1, 0);
+	state->is_stop_flag_clear = true;
+	return state->stop_flag;
 }
 
 void
 run_launch(Run *run, Kernel *kernel, uint32 items, void *const *arguments)
 {
+	RunState *state = (RunState *) run;
+
 	if (items == 0)
 		return;
 	run->stats.launches++;
-	if (run->type == DEVICE_HOST)
-		launch_on_host((RunState *) run, kernel, items, arguments);
-	else
-		launch_on_device((RunState *) run, kernel, items, arguments);
-}
-
-/* Runs on a driver thread. */
-static void CL_CALLBACK
-wake_up(cl_event event, cl_int status, void *argument)
-{
-	(void) eventfd_write(wake_up_file, 1);
-}
-
-static bool
-is_complete(RunState *state, cl_event event)
-{
-	cl_int status = CL_COMPLETE;
-
-	run_check(
-		state,
-		clGetEventInfo(event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof(status), &status, NULL),
-		"clGetEventInfo");
-	run_check(state, Min(status, CL_SUCCESS), "A queued command");
-	return status == CL_COMPLETE;
-}
-
-/* clWaitForEvents() cannot be cancelled, so a callback wakes a wait on the latch. */
-static void
-sleep_until_complete(RunState *state, cl_event event)
-{
-	if (wake_up_file < 0)
-		wake_up_file = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
-
-	/* GPU drivers call back milliseconds late, so for them the timeout does the work. */
-	bool will_wake = state->run.type == DEVICE_CPU && wake_up_file >= 0 &&
-					 clSetEventCallback(event, CL_COMPLETE, wake_up, NULL) == CL_SUCCESS;
-
-	while (!is_complete(state, event))
-	{
-		eventfd_t count;
-		int reasons = WL_LATCH_SET | WL_TIMEOUT | WL_EXIT_ON_PM_DEATH;
-
-		(void) WaitLatchOrSocket(MyLatch, reasons | (will_wake ? WL_SOCKET_READABLE : 0),
-								 will_wake ? wake_up_file : PGINVALID_SOCKET, will_wake ? 100 : 1,
-								 PG_WAIT_EXTENSION);
-		ResetLatch(MyLatch);
-		CHECK_FOR_INTERRUPTS();
-		if (will_wake)
-			(void) eventfd_read(wake_up_file, &count);
-	}
-}
-
-static double
-duration_ms(cl_event event)
-{
-	cl_ulong start, end;
-
-	if (clGetEventProfilingInfo(event, CL_PROFILING_COMMAND_START, sizeof(start), &start, NULL) ||
-		clGetEventProfilingInfo(event, CL_PROFILING_COMMAND_END, sizeof(end), &end, NULL) ||
-		end < start)
-		return 0;
-	return (double) (end - start) / 1e6;
-}
-
-/* The queue is in order, so the last command ends last. */
-bool
-run_is_idle(Run *run)
-{
-	RunState *state = (RunState *) run;
-
-	if (state->pending_count == 0)
-		return true;
-	run_check(state, clFlush(run->device->queue), "clFlush");
-	return is_complete(state, state->pending[state->pending_count - 1].event);
-}
-
-void
-run_wait(Run *run)
-{
-	RunState *state = (RunState *) run;
-
-	if (state->pending_count == 0)
-		return;
-
-	cl_event last = state->pending[state->pending_count - 1].event;
-	double poll_until = run->type == DEVICE_GPU ? clock_ms() + GPU_POLL_MS : 0;
-
-	run_check(state, clFlush(run->device->queue), "clFlush");
-	while (!is_complete(state, last))
-	{
-		CHECK_FOR_INTERRUPTS();
-		if (clock_ms() > poll_until)
-			sleep_until_complete(state, last);
-	}
-	for (int i = 0; i < state->pending_count; i++)
-	{
-		const Launch *launch = &state->pending[i];
-
-		(void) is_complete(state, launch->event);
-		if (launch->kernel != NULL || gpuxml_profile)
-			account(state, launch->kernel, duration_ms(launch->event));
-	}
-	forget_pending(state);
+	state->call.launched |= PROGRAM_BIT(kernel->program);
+	run->device->operations->launch(state, kernel, items, arguments);
 }
 
 void
 run_flush(Run *run)
 {
 	if (((RunState *) run)->pending_count > 0)
-		driver_check(run->device, clFlush(run->device->queue), "clFlush");
+		run->device->operations->flush((RunState *) run);
+}
+
+bool
+run_is_idle(Run *run)
+{
+	RunState *state = (RunState *) run;
+
+	return state->pending_count == 0 || run->device->operations->is_idle(state);
+}
+
+void
+run_wait(Run *run)
+{
+	if (((RunState *) run)->pending_count > 0)
+		run->device->operations->wait((RunState *) run);
 }
