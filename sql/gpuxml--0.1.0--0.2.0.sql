@@ -12,3 +12,10 @@ COMMENT ON FUNCTION gpuxml_fdw_validator(text[], oid) IS
 
 CREATE FOREIGN DATA WRAPPER gpuxml HANDLER gpuxml_fdw_handler VALIDATOR gpuxml_fdw_validator;
 COMMENT ON FOREIGN DATA WRAPPER gpuxml IS 'XML, TSV and CSV files on the server, as tables';
+
+-- Devices
+
+CREATE FUNCTION gpuxml_warm_up(
+    OUT device text, OUT device_type text, OUT programs integer, OUT compiled integer)
+RETURNS SETOF record AS 'MODULE_PATHNAME' LANGUAGE C VOLATILE PARALLEL RESTRICTED ROWS 2;
+COMMENT ON FUNCTION gpuxml_warm_up() IS 'builds every kernel for the devices at hand';

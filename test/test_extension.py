@@ -18,7 +18,7 @@ LABELS = {
     r"gpu_\w+_(load|shred)": "vu",
     r"gpu_\w+_(rows|check|suggest)": "ss",
     r"gpuxml_fdw_\w+": "vu",
-    r"gpuxml_(devices|last_run)": "vr",
+    r"gpuxml_(devices|last_run|warm_up)": "vr",
     r"gpu_(contains|keyword|html|replace|edit_distance|align|cyk|sort|tridiagonal)\w*": "is",
 }
 

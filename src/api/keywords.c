@@ -132,7 +132,7 @@ search_matrix(Matcher *matcher, Texts *texts)
 	ArrayType *matrix = make_matrix(set, texts);
 	bool *row = (bool *) ARR_DATA_PTR(matrix);
 
-	while (packed_next(batch, texts))
+	while (matcher_next_batch(matcher, texts))
 	{
 		Found found = search_pairs(matcher, batch, false);
 
@@ -221,7 +221,7 @@ gpu_keyword_hits(PG_FUNCTION_ARGS)
 
 	InitMaterializedSRF(fcinfo, 0);
 	open_array(matcher, &texts, PG_GETARG_ARRAYTYPE_P(1));
-	while (packed_next(&matcher->batch, &texts))
+	while (matcher_next_batch(matcher, &texts))
 	{
 		Found found = search_pairs(matcher, &matcher->batch, true);
 

@@ -110,7 +110,7 @@ run_between_batches(Run *run)
 	RunState *state = (RunState *) run;
 	Call *call = &state->call;
 
-	if (run->type != DEVICE_HOST || call->program == NULL || run->stats.batches == 0)
+	if (run->type != DEVICE_HOST || call->program == NULL || call->launched == 0)
 		return false;
 	if (call->began_ms == 0)
 		call->began_ms = clock_ms();

@@ -356,8 +356,9 @@ run_stages(const Wave *wave, Launch *launch, uint32 units)
 	}
 }
 
+/* If the run moves to another device, the wave ends early, and the rest is planned anew. */
 static void
-run_wave(const Wave *wave, const Task *tasks)
+run_wave(Wave *wave)
 {
 	double longest;
 	double ns = round_ns(wave, &longest);
@@ -388,23 +389,36 @@ run_wave(const Wave *wave, const Task *tasks)
 		else
 			run_stages(wave, &launch, units);
 		first += count;
+		if (first < wave->solver->count && run_between_batches(wave->solver->run))
+			wave->end_task = first;
 	}
 }
 
-void
-schedule_batch(Solver *solver, const Method *method, const void *parameters)
+static Wave
+begin_wave(Solver *solver, const void *parameters, uint32 first_task)
 {
-	Run *run = solver->run;
-	const Machine *machine = &machines[run->type];
+	const Run *run = solver->run;
+
+	/* The host's threads wait for one another after each launch, as a CPU device's do. */
+	const Machine *machine =
+		&machines[run->type == DEVICE_HOST && run->compute_units > 1 ? DEVICE_CPU : run->type];
 	Wave wave = {.solver = solver,
 				 .machine = machine,
 				 .parallel = (double) machine->parallel * run->compute_units,
 				 .slice_ns = SLICE_NS,
 				 .state_bytes = Min(machine->state_bytes, run_buffer_limit(run) / 4),
-				 .outline = {.parameters = parameters, .gpu_shape = run->gpu_shape}};
+				 .outline = {.parameters = parameters, .gpu_shape = run->gpu_shape},
+				 .first_task = first_task};
 
 	if (gpuxml_batch_size > 0)
 		wave.slice_ns = Min(SLICE_NS, SLICE_NS_PER_BATCH_BYTE * gpuxml_batch_size);
+	return wave;
+}
+
+void
+schedule_batch(Solver *solver, const Method *method, const void *parameters)
+{
+	run_between_batches(solver->run);
 	buffer_reserve(solver->ordered, solver->count * sizeof(Task));
 
 	Task *tasks = buffer_host(solver->ordered);
@@ -412,9 +426,12 @@ schedule_batch(Solver *solver, const Method *method, const void *parameters)
 	order_tasks(solver->tasks, solver->count, tasks);
 	buffer_upload(solver->ordered, 0, solver->count * sizeof(Task));
 	solver->queued_ns = 0;
-	for (; wave.first_task < solver->count; wave.first_task = wave.end_task)
+	for (uint32 first = 0; first < solver->count;)
 	{
+		Wave wave = begin_wave(solver, parameters, first);
+
 		plan_wave(&wave, method, tasks, solver->count);
-		run_wave(&wave, tasks);
+		run_wave(&wave);
+		first = wave.end_task;
 	}
 }

@@ -519,6 +519,7 @@ input_next(Input *input, const Carry *carry)
 	if (input->current == NULL ? !has_next_document(input)
 							   : input->current->window.last && input->filter_at == 0)
 		return NULL;
+	run_between_batches(input->run);
 	if (source->kind == SOURCE_VALUE && source->size < MIN_TIMED_SIZE)
 		return fill_window(input, carry);
 

@@ -84,7 +84,11 @@ extract_text(FunctionCallInfo fcinfo, Texts *texts)
 
 	text_result_begin(&result, texts);
 	while (packed_next(&call->batch, texts))
+	{
 		text_result_add(&result, html_visible_text(call->html, &call->batch));
+		if (texts->next < texts->count)
+			run_between_batches(call->run);
+	}
 	run_publish(call->run);
 	run_rest(&call->run);
 	return text_result_finish(&result);

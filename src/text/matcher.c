@@ -179,6 +179,23 @@ matcher_choose_device(Matcher *matcher, Program *program, double bytes)
 }
 
 void
+matcher_between_batches(Matcher *matcher)
+{
+	if (!run_between_batches(matcher->run))
+		return;
+	matcher->image = NULL;
+	matcher->image = keywords_on_device(matcher->set, matcher->run->device);
+}
+
+bool
+matcher_next_batch(Matcher *matcher, Texts *texts)
+{
+	if (texts->next > 0 && texts->next < texts->count)
+		matcher_between_batches(matcher);
+	return packed_next(&matcher->batch, texts);
+}
+
+void
 matcher_finish(Matcher *matcher)
 {
 	run_publish(matcher->run);

@@ -4,7 +4,7 @@
  *   Matcher *matcher = matcher_for_call(fcinfo, keywords_argument, options);
  *
  *   matcher_choose_device(matcher, &program, bytes);
- *   while (packed_next(&matcher->batch, &texts))
+ *   while (matcher_next_batch(matcher, &texts))
  *       for (Slice s = matcher_slices(matcher, batch); matcher_next_slice(matcher, batch, &s);)
  *           launch_something(matcher->run, s.pieces, s, matcher->image, matcher->shape, ...);
  */
@@ -66,6 +66,12 @@ extern Matcher *matcher_for_call(FunctionCallInfo fcinfo, int argument, MatchOpt
 
 /* Moves to the device that suits so many bytes of text. That may end the earlier run. */
 extern void matcher_choose_device(Matcher *matcher, Program *program, double bytes);
+
+/* run_between_batches(), which the keywords follow to their new device. */
+extern void matcher_between_batches(Matcher *matcher);
+
+/* The same, and then packed_next() for matcher->batch. */
+extern bool matcher_next_batch(Matcher *matcher, Texts *texts);
 
 /* Publishes the call's figures, and lets the run rest until the next matcher_choose_device(). */
 extern void matcher_finish(Matcher *matcher);

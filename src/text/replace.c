@@ -62,7 +62,7 @@ replace_all(Matcher *matcher, Texts *texts)
 	TextResult result;
 
 	text_result_begin(&result, texts);
-	while (packed_next(&matcher->batch, texts))
+	while (matcher_next_batch(matcher, texts))
 		text_result_add(&result, replacer_apply(matcher->extra));
 	return DatumGetPointer(text_result_finish(&result));
 }

@@ -64,7 +64,7 @@ fetch_visible_text(Matcher *matcher, Texts *texts)
 	TextResult result;
 
 	text_result_begin(&result, texts);
-	while (packed_next(&matcher->batch, texts))
+	while (matcher_next_batch(matcher, texts))
 		text_result_add(&result, html_visible_text(matcher_html(matcher), &matcher->batch));
 
 	/* The search will count them. */

@@ -317,6 +317,8 @@ next_batch(ContainsScan *scan)
 									(pass->is_settled ? rows_left / pass->rows_read : 1) *
 										pass->bytes_read);
 		}
+		else
+			matcher_between_batches(scan->matcher);
 		fill_batch(scan, &scan->batches[0]);
 		search_batch(scan, &scan->batches[0]);
 	}
