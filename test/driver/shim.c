@@ -33,8 +33,9 @@ typedef struct Control
 	int64_t peak_bytes;
 	int64_t largest_buffer;
 	int64_t launches;
-	int64_t damage;  /* XORed into the byte before each DAMAGE_MARK that is read back */
-	char failed[32]; /* the last function made to fail */
+	int64_t damage;       /* XORed into the byte before each DAMAGE_MARK that is read back */
+	int64_t damaged_size; /* a read of this many bytes is also damaged in its first word */
+	char failed[32];      /* the last function made to fail */
 } Control;
 
 #define DAMAGE_MARK "to be damaged"
@@ -242,6 +243,8 @@ clEnqueueReadBuffer(cl_command_queue queue, cl_mem memory, cl_bool blocking, siz
 	char *bytes = host;
 
 	watch->events += status == CL_SUCCESS && event != NULL;
+	if (status == CL_SUCCESS && watch->damage != 0 && (int64_t) size == watch->damaged_size)
+		*(uint32_t *) host ^= (uint32_t) watch->damage;
 	for (size_t at = 1; watch->damage != 0 && at + strlen(DAMAGE_MARK) <= size; at++)
 		if (memcmp(bytes + at, DAMAGE_MARK, strlen(DAMAGE_MARK)) == 0)
 			bytes[at - 1] = (char) (bytes[at - 1] ^ watch->damage);

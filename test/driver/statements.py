@@ -15,6 +15,7 @@ def setup(n, kind="TEMP"):
     line = '%s,%s,2024-01-%s 10:00:00,%s,"%s""é"'
     return f"""
         CREATE {kind} TABLE loaded ({COLUMNS});
+        CREATE INDEX ON loaded (placed DESC, id);
         CREATE {kind} TABLE inputs AS SELECT
             '<a>' || string_agg(format('{row}', {values}), '') || '</a>' AS xml,
             string_agg(format('{line}', {values}), E'\\n') AS csv,
@@ -40,6 +41,8 @@ TEMPLATES = {
     "filtered": f"SELECT * FROM gpu_csv_rows($csv) t({COLUMNS}) WHERE id IN (1, 2) OR total > 9 "
     "AND ratio < 4 AND (note LIKE '%d _é' OR gpu_contains('{word}', note))",
     "tsv_load": "SELECT rows_loaded FROM gpu_tsv_load('loaded', $tsv)",
+    "indexed_load": "SELECT rows_loaded FROM gpu_tsv_load('loaded', "
+    "array_fill($tsv, ARRAY[130 / cardinality($ones) + 1]))",
     "matrix": "SELECT gpu_contains_matrix('{cat,ab,00}', $texts)",
     "hits": "SELECT * FROM gpu_keyword_hits('{cat,ab,00,\"\"}', $texts)",
     "all": "SELECT gpu_contains('{Cat,ab}', $texts::text, '{\"match\": \"all\"}')",
