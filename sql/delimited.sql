@@ -7,8 +7,11 @@
 -- Plain TSV: quotes and backslashes are data, and \N is NULL.
 SELECT * FROM gpu_tsv_rows(E'1\t"Open\n2\tclosed" late\n3\twww\\.site\n\\N\t\\N\n \t\\n\n4\t') :two;
 SELECT * FROM gpu_tsv_rows(E'1\t"a ""b"""\n') :two;
+SELECT * FROM gpu_tsv_rows(E'1\t"Fog"\n2\tRain\n') :two;
 SELECT * FROM gpu_tsv_rows(E'1\t"a ""b"""\n2\t"x\ty"\n3\t"\\N"', '{"quote": "\""}') :two;
 SELECT * FROM gpu_tsv_rows(E'2\t"x\ty"\n') :two;
+SELECT * FROM gpu_tsv_rows(E'2\t"x\ty"\n', '{"quote": ""}') :two;
+SELECT * FROM gpu_tsv_rows(E'1\t\\N\n2\tone\\ntwo\n') :two;
 SELECT * FROM gpu_tsv_rows(E'NA|NA\n1|\\N', '{"null": "NA", "delimiter": "|"}') :two;
 SELECT * FROM gpu_tsv_rows(E'1,a\n') :two;
 
@@ -35,7 +38,8 @@ SELECT * FROM gpu_csv_rows(E'1,a\n2,"b\n3,c\n', '{"on_error": "skip"}') :two;
 SELECT * FROM gpu_csv_rows(E'1,"b"c\n', '{"fields": ["id", null]}') :two;
 
 -- Line ends, spare fields and empty rows.
-SELECT id, to_json(name) FROM gpu_csv_rows(E'1,a\r\n2,b\rc\n3,d,,"", \r\n4,e') :two;
+SELECT id, to_json(name) FROM gpu_csv_rows(E'1,a\r\n2,b\rc\n3,d,,"", \r\n4,e', '{"ragged": true}') :two;
+SELECT * FROM gpu_csv_rows(E'1,a,\n2,b\n') :two;
 SELECT id, to_json(name) FROM gpu_csv_rows(E'1,"a\nb"\r2,c\r\n3,d\n4,e\r') :two;
 SELECT * FROM gpu_csv_rows('\xefbbbf312c610a'::bytea) :two;
 SELECT * FROM gpu_csv_rows(E'\n1,a\n,\n  \n,,,\n2,b\n\n') :two;
@@ -50,9 +54,11 @@ SELECT * FROM gpu_csv_rows(E'1,a\n2\n3,b,c\nx,d\n5,e', '{"on_error": "skip"}') :
 -- Headers.
 SELECT * FROM gpu_csv_rows(E'"Full name",Extra, ÉTÉ-ID ,\nAda,x,1,\n') AS t(été_id int, full_name text);
 SELECT * FROM gpu_csv_rows(E'Sales report,,\n\nId\nname,id\na,1\n') :two;
-SELECT * FROM gpu_csv_rows(repeat(E'title\n', 19) || E'id,name\n1,a') :two;
-SELECT * FROM gpu_csv_rows(repeat(E'title\n', 20) || E'id,name\n1,a') :two;
+SELECT * FROM gpu_csv_rows(repeat(E'title\n', 99) || E'id,name\n1,a') :two;
+SELECT * FROM gpu_csv_rows(repeat(E'title\n', 100) || E'id,name\n1,a') :two;
 SELECT * FROM gpu_csv_rows(E'x,y\nb,a\n') :texts;
+SELECT * FROM gpu_csv_rows(E'Who,Born\nAnn,1980\n') :texts;
+SELECT * FROM gpu_csv_rows(E'1,a\nid,name\n2,b') :two;
 SELECT * FROM gpu_csv_rows(E'1,name\n') :two;
 SELECT * FROM gpu_csv_rows(E'b,a\n1,2', '{"header": false}') :texts;
 SELECT * FROM gpu_csv_rows(E'b,a\n1,2', '{"header": "ignore"}') :texts;
@@ -87,7 +93,7 @@ SELECT id, to_json(name) FROM gpu_csv_rows(E'id, name\n1, a ') :two;
 SELECT id, to_json(name) FROM gpu_csv_rows(E'id, name\n1, a \n2, " b " \n3,  ', '{"trim": true}') :two;
 
 -- Hints at the option that would read a value.
-SELECT * FROM gpu_tsv_rows(E'"1"\t"a"') :two;
+SELECT * FROM gpu_tsv_rows(E'"1"\ta') :two;
 SELECT * FROM gpu_csv_rows(E'1,a\nn/a,b') :two;
 SELECT * FROM gpu_csv_rows(E'Number,Who\n1,a') :two;
 
@@ -126,3 +132,12 @@ SELECT * FROM gpu_csv_rows('', '{"fields": "id"}') :two;
 SELECT * FROM gpu_csv_rows('', '{"fields": ["id", "nmae"]}') :two;
 SELECT * FROM gpu_csv_rows('', '{"fields": ["id", "id"]}') :two;
 SELECT * FROM gpu_csv_rows('', '{"thousands": ".", "decimal": "."}') :two;
+SELECT * FROM gpu_csv_rows('', '{"null": ["NA", 1]}') :two;
+SELECT * FROM gpu_csv_rows('', '{"headings": ["id"]}') :two;
+SELECT * FROM gpu_csv_rows('', '{"headings": {"nmae": "Who"}}') :two;
+SELECT * FROM gpu_csv_rows('', '{"headings": {"id": "name"}}') :two;
+SELECT * FROM gpu_csv_rows('', '{"headings": {"id": "Nr"}, "header": false}') :two;
+SELECT * FROM gpu_csv_rows('', '{"headings": {"id": "#row"}, "fields": ["id"]}') :two;
+SELECT * FROM gpu_csv_rows('', '{"unknown": "keep"}') :two;
+SELECT * FROM gpu_csv_rows('', '{"unknown_into": "name"}') :two;
+SELECT * FROM gpu_csv_rows('', '{"unknown_into": "rest"}') :two;

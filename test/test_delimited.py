@@ -136,9 +136,10 @@ def saved_by_python(rng, rows, width):
         "quoting": rng.choice([csv.QUOTE_ALL, csv.QUOTE_MINIMAL]),
     }
     lines = [f"sep={style['delimiter']}"] * rng.randrange(2) + ["A title"] * rng.randrange(2)
+    extra = [""] * rng.randrange(2)
     for row in [[f"C {i}" for i in range(width)], *rows]:
         text = io.StringIO()
-        csv.writer(text, **style).writerow([row[i] for i in order] + [""] * rng.randrange(2))
+        csv.writer(text, **style).writerow([row[i] for i in order] + extra)
         lines += [text.getvalue()[:-2], *rng.choices(["", '//,"'], k=rng.random() < 0.2)]
     return ("\ufeff" * rng.randrange(2) + end.join(lines) + end * rng.randrange(2)).encode()
 
@@ -171,6 +172,7 @@ NOISE = [piece.encode() for piece in PIECES] + [b",", b"\t", b"\n", b"1,2\n", b"
     ("kind", "options"),
     [
         ("csv", {}),
+        ("csv", {"ragged": True}),
         ("csv", {"escape": "\\", "comment": "#", "header": True}),
         ("tsv", {"comment": "#", "skip": 1}),
         ("tsv", {"format": "copy", "comment": "#"}),
@@ -206,7 +208,7 @@ def test_noise_across_chunks(db, kind, options):
     rng = random.Random(f"{SEED} {options}")
     pieces = [piece for piece in NOISE if piece != b"\\."] + [b"y," * 400, b"\\" * 701]
     data = b"".join(rng.choices(pieces, k=20000)) + b'x"x\n'
-    call = (kind, data, texts(2), {**options, "on_error": "skip"})
+    call = (kind, data, texts(2), {**options, "on_error": "skip", "ragged": False})
     rows = read(db, *call)
     db.execute("SET gpuxml.device = host")
     assert len(rows) > 500
@@ -306,7 +308,8 @@ def test_a_rival_delimiter_does_not_read_ahead(db):
 def test_headers_and_defaults_in_a_load(db):
     db.execute("CREATE TEMP TABLE t (id serial, name text, city text DEFAULT 'Rome')")
     documents = ["name\na", "age,name\n7,b", "city,name\nOslo,c\n,d", "9,name,Bern"]
-    db.execute("SELECT gpu_csv_load('t', %s::text[])", [documents[:3]])
+    options = Jsonb({"unknown": "ignore"})
+    db.execute("SELECT gpu_csv_load('t', %s::text[], %s)", [documents[:3], options])
     db.execute("SELECT gpu_csv_load('t', %s::text)", [documents[3]])
     assert db.execute("TABLE t").fetchall() == [
         (1, "a", "Rome"),

@@ -159,6 +159,18 @@ decode_field(GLOBAL const u8 *field, u32 size, GLOBAL u8 *out, Dialect dialect)
 											 : remove_backslashes(field, size, out, dialect);
 }
 
+/* Whether a field, as it is written, is one of the null strings. */
+INLINE bool
+is_null_field(GLOBAL const u8 *field, u32 size, GLOBAL const u8 *texts, Dialect dialect)
+{
+	if (LIKELY(!(dialect.null_lengths & LENGTH_BIT(size))))
+		return false;
+	for (u32 at = 0; at < dialect.null_size; at += 1 + texts[at])
+		if (texts[at] == size && same_bytes(field, texts + at + 1, size))
+			return true;
+	return false;
+}
+
 INLINE bool
 is_blank_text(GLOBAL const u8 *text, u32 size)
 {
@@ -173,7 +185,7 @@ INLINE bool
 is_spare_field(GLOBAL const u8 *field, u32 size, Dialect dialect)
 {
 	if (dialect.quoting == QUOTING_BACKSLASHES)
-		return false;
+		return size == 0 && dialect.ragged == RAGGED_TRUE;
 	return is_blank_text(field, size) ||
 		   (dialect.quoting == QUOTING_QUOTES && size == 2 && field[0] == dialect.quote);
 }

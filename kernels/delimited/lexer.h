@@ -43,11 +43,27 @@ typedef struct Marks
 	u64 suspect;   /* NUL, or not ASCII */
 } Marks;
 
+/* The dialect of a document with these segment flags. */
+INLINE Dialect
+settled_dialect(Dialect dialect, u32 flags)
+{
+	if (flags & SEGMENT_QUOTED)
+	{
+		dialect.quoting = QUOTING_QUOTES;
+		dialect.quote = dialect.escape = '"';
+	}
+	if (flags & SEGMENT_ESCAPED)
+		dialect.escape = '\\';
+	dialect.trims |= (flags & SEGMENT_TRIMMED) != 0;
+	return dialect;
+}
+
 INLINE Lexer
 lexer_make(GLOBAL const u8 *window, GLOBAL const u8 *texts, Segment segment, Dialect dialect)
 {
-	Lexer lexer = {window + segment.begin, texts + dialect.null_size, segment.size,
-				   segment.flags,          (u8) segment.delimiter,    dialect};
+	Lexer lexer = {window + segment.begin, texts + dialect.null_size,
+				   segment.size,           segment.flags,
+				   (u8) segment.delimiter, settled_dialect(dialect, segment.flags)};
 
 	return lexer;
 }

@@ -5,12 +5,11 @@
  *   split_mark          per chunk: bitmaps of separators and line ends, bad bytes, a count of rows
  *   split_list          per chunk: where its rows end
  *   split_cells         per row: its cells, with unescaped values at the same offsets in `scratch`
- *   split_compact       per row: closes the gaps that comments and empty rows leave
+ *   split_compact       per row: closes the gaps that dropped rows leave
  *
  * Text with neither quotes nor escapes has no state, and needs no transitions.
  */
-#include "kernels/delimited/field.h"
-#include "kernels/delimited/lexer.h"
+#include "kernels/delimited/row.h"
 #include "kernels/lib/scan_types.h"
 
 /* Quoted text read from a wrong state nearly always finds the right one within this many bytes. */
@@ -119,13 +118,13 @@ split_transitions(u32 item, GLOBAL const u8 *text, GLOBAL const u8 *texts,
 {
 	Chunk chunk = chunk_at(item, segments, segment_count, chunk_size);
 	Lexer lexer = lexer_make(text, texts, chunk.segment, dialect);
-	u32 possible = (dialect.quoting == QUOTING_QUOTES ? LEX_QUOTED << (4 * LEX_QUOTED) : 0) |
+	u32 possible = (lexer.dialect.quoting == QUOTING_QUOTES ? LEX_QUOTED << (4 * LEX_QUOTED) : 0) |
 				   LEX_ESCAPED << (4 * LEX_ESCAPED) |
 				   (dialect.comment_size > 0 ? LEX_COMMENT << (4 * LEX_COMMENT) : 0);
 	u32 transition = 0;
 
-	/* Nothing depends on the last chunk of a segment. */
-	if (chunk.end < chunk.segment.size)
+	/* Nothing depends on the last chunk of a segment, or on a segment that has no state. */
+	if (chunk.end < chunk.segment.size && lexer.dialect.quoting != QUOTING_NONE)
 	{
 		bool is_settled = false;
 
@@ -183,6 +182,35 @@ find_end_marker(const Lexer *lexer, u32 at, u64 ends)
 	return NONE;
 }
 
+/* The kinds of a block's backslashes. Lowers *escape to the offset of a BACKSLASH_ESCAPE. */
+INLINE u32
+classify_backslashes(const Lexer *lexer, u32 at, const Marks *marks, u32 *escape)
+{
+	Block block;
+
+	block_load(&block, lexer->text + at);
+
+	u64 backslashes = block_equal(&block, '\\') & marks->within;
+
+	if (!backslashes)
+		return 0;
+
+	/* Nearly all are a field \N: a separator comes before them, and N and a separator after. */
+	u64 nulls = backslashes & marks->separators << 1 & block_equal(&block, 'N') >> 1 &
+				marks->separators >> 2;
+	u32 kinds = nulls ? BACKSLASH_NULL : 0;
+
+	for (u64 bits = backslashes & ~nulls; bits; bits &= bits - 1)
+	{
+		u32 kind = backslash_kind(lexer, at + CTZ64(bits));
+
+		if (kind == BACKSLASH_ESCAPE)
+			*escape = MIN(*escape, at + CTZ64(bits));
+		kinds |= kind;
+	}
+	return kinds;
+}
+
 ITEM_KERNEL void
 split_mark(u32 item, GLOBAL const u8 *text, GLOBAL const u8 *texts, GLOBAL const Segment *segments,
 		   GLOBAL const u32 *states, GLOBAL u64 *separators, GLOBAL u64 *ends,
@@ -191,11 +219,14 @@ split_mark(u32 item, GLOBAL const u8 *text, GLOBAL const u8 *texts, GLOBAL const
 {
 	Chunk chunk = chunk_at(item, segments, segment_count, chunk_size);
 	Lexer lexer = lexer_make(text, texts, chunk.segment, dialect);
-	u32 state = dialect.quoting == QUOTING_NONE ? LEX_OUTSIDE
-				: chunk.begin == 0              ? line_start_state(&lexer, 0)
-												: TRANSITION_APPLY(states[item], 0);
+	u32 quoting = lexer.dialect.quoting;
+	u32 state = quoting == QUOTING_NONE ? LEX_OUTSIDE
+				: chunk.begin == 0      ? line_start_state(&lexer, 0)
+										: TRANSITION_APPLY(states[item], 0);
 	u32 fault = NONE;
 	u32 marker = NONE;
+	u32 escape = NONE;
+	u32 backslashes = 0;
 	u32 rows = 0;
 	u32 other_lines = 0;
 	Marks marks;
@@ -206,11 +237,13 @@ split_mark(u32 item, GLOBAL const u8 *text, GLOBAL const u8 *texts, GLOBAL const
 		u32 word = chunk.segment.first_word + at / 64;
 
 		classify_block(&lexer, at, &marks);
-		if (dialect.quoting != QUOTING_NONE)
+		if (lexer.flags & SEGMENT_WATCHES_BACKSLASHES)
+			backslashes |= classify_backslashes(&lexer, at, &marks, &escape);
+		if (quoting != QUOTING_NONE)
 		{
 			state = resolve_block(&lexer, at, &marks, state);
 			irregular[word] = marks.irregular;
-			if (dialect.quoting == QUOTING_BACKSLASHES && marker == NONE)
+			if (quoting == QUOTING_BACKSLASHES && marker == NONE)
 				marker = find_end_marker(&lexer, at, marks.ends);
 		}
 		separators[word] = marks.separators;
@@ -233,6 +266,10 @@ split_mark(u32 item, GLOBAL const u8 *text, GLOBAL const u8 *texts, GLOBAL const
 		ATOMIC_MAX(found + FOUND_FAULT(chunk.owner), ~fault);
 	if (marker != NONE)
 		ATOMIC_MAX(found + FOUND_END_MARKER(chunk.owner), ~marker);
+	if (escape != NONE)
+		ATOMIC_MAX(found + FOUND_ESCAPE(chunk.owner), ~escape);
+	if (backslashes != 0)
+		ATOMIC_OR(found + FOUND_BACKSLASHES(chunk.owner), backslashes);
 	row_counts[item] = rows;
 }
 
@@ -253,202 +290,6 @@ split_list(u32 item, GLOBAL const Segment *segments, GLOBAL const u64 *ends,
 		limits[row] = chunk.segment.begin + chunk.end;
 }
 
-/* A row being cut into cells. Offsets count from the start of its segment. */
-typedef struct Row
-{
-	Lexer lexer;
-	Segment segment;
-	GLOBAL const u8 *null_text;
-	GLOBAL const u64 *separators;
-	GLOBAL const u64 *irregular;
-	GLOBAL const u32 *map;
-	GLOBAL u8 *scratch;
-	GLOBAL Cell *cells;
-	u32 begin;
-	u32 end;
-	bool looks_quoted;
-} Row;
-
-INLINE bool
-is_separator(const Row *row, u32 at, u8 c)
-{
-	return row->lexer.text[at] == c && (row->separators[at / 64] >> (at % 64) & 1);
-}
-
-INLINE void
-drop_line_end(Row *row)
-{
-	if (is_separator(row, row->end - 1, '\n'))
-		row->end--;
-	if (row->end > row->begin && is_separator(row, row->end - 1, '\r'))
-		row->end--;
-}
-
-INLINE void
-fill_cells(const Row *row, u32 size)
-{
-	Cell cell = {row->segment.begin + row->begin, size};
-
-	for (u32 i = 0; i < row->lexer.dialect.columns; i++)
-		row->cells[i] = cell;
-}
-
-/* What a row's fields may be. It is a constant where it is used, so each gets its own loop. */
-typedef enum Fields
-{
-	FIELDS_BARE,
-	FIELDS_QUOTED, /* bare, or plain text between two quotes */
-	FIELDS_ANY
-} Fields;
-
-INLINE Cell
-make_cell(Row *row, u32 from, u32 stop, bool is_irregular, Fields fields)
-{
-	Dialect dialect = row->lexer.dialect;
-
-	if (fields == FIELDS_ANY && dialect.trims)
-		trim_spaces(row->lexer.text, &from, &stop);
-
-	GLOBAL const u8 *field = row->lexer.text + from;
-	u32 size = stop - from;
-	Cell cell = {row->segment.begin + from, size};
-
-	if (UNLIKELY(size == dialect.null_size) && same_bytes(field, row->null_text, size))
-		cell.size = CELL_NULL;
-	else if (is_irregular)
-	{
-		Decoded value = decode_field(field, size, row->scratch + cell.offset, dialect);
-
-		cell.size = value.fault == FIELD_GOOD               ? value.length | CELL_IN_SCRATCH
-					: value.fault == FIELD_TEXT_AFTER_QUOTE ? CELL_BAD_ROW
-															: CELL_BAD_VALUE;
-	}
-	else if (fields == FIELDS_QUOTED || (fields == FIELDS_ANY && dialect.quoting == QUOTING_QUOTES))
-	{
-		u32 quotes = (size >= 2) & (field[0] == dialect.quote);
-
-		cell.offset += quotes;
-		cell.size -= 2 * quotes;
-	}
-	else if (UNLIKELY(field[0] == '"'))
-		row->looks_quoted |= size >= 2 && field[size - 1] == '"';
-	return cell;
-}
-
-/* The 64 bits of a bitmap from `at` on. */
-INLINE u64
-bits_at(GLOBAL const u64 *bitmap, u32 at)
-{
-	return bitmap[at / 64] >> (at % 64) | bitmap[at / 64 + 1] << 1 << (63 - at % 64);
-}
-
-/* Whether any bit in [at, end) is set. Short rows take no branch. */
-INLINE bool
-has_bits(GLOBAL const u64 *bitmap, u32 at, u32 end)
-{
-	u64 bits = 0;
-
-	for (; end - at > 192 && !bits; at += 64)
-		bits = bits_at(bitmap, at);
-	UNROLL
-	for (u32 i = 0; i < 192; i += 64)
-		bits |= bits_at(bitmap, at + i) & low_bits(end - at - MIN(i, end - at));
-	return bits != 0;
-}
-
-/*
- * Returns false for a bad row. Separators are taken 64 at a time from the start of the row, so
- * that rows that look alike branch alike.
- */
-INLINE bool
-cut_row(Row *row, Fields fields)
-{
-	bool has_bitmap = fields == FIELDS_ANY && row->lexer.dialect.quoting != QUOTING_NONE;
-	u32 end = row->end;
-	u32 from = row->begin;
-	u32 block = from;
-	u64 bits = bits_at(row->separators, block);
-	u32 irregular = has_bitmap ? next_bit(row->irregular, from, end) : end;
-
-	for (u32 field = 0;; field++)
-	{
-		while (!bits && (block += 64) < end)
-			bits = bits_at(row->separators, block);
-
-		u32 stop = bits ? block + CTZ64(bits) : end;
-
-		stop = MIN(stop, end);
-		bits &= bits - 1;
-		if (LIKELY(field < row->segment.fields))
-		{
-			bool is_irregular = has_bitmap && irregular < stop;
-			u32 column = row->map[field];
-
-			/* Broken quoting spoils the row even in a field that nobody wants. */
-			if (column != NONE || is_irregular)
-			{
-				Cell cell = make_cell(row, from, stop, is_irregular, fields);
-
-				if (is_irregular && cell.size == CELL_BAD_ROW)
-					return false;
-				if (column != NONE)
-					row->cells[column] = cell;
-			}
-			if (is_irregular)
-				irregular = next_bit(row->irregular, stop, end);
-		}
-		else if (!is_spare_field(row->lexer.text + from, stop - from, row->lexer.dialect))
-			return false;
-		if (stop == end)
-			return field + 1 >= row->segment.fields;
-		from = stop + 1;
-	}
-}
-
-INLINE bool
-cut_any_row(Row *row)
-{
-	Dialect dialect = row->lexer.dialect;
-
-	/* Work-items that took different loops would wait for each other. */
-	if (GPU_SHAPE || dialect.trims ||
-		(dialect.quoting != QUOTING_NONE && has_bits(row->irregular, row->begin, row->end)))
-		return cut_row(row, FIELDS_ANY);
-	return dialect.quoting == QUOTING_QUOTES ? cut_row(row, FIELDS_QUOTED)
-											 : cut_row(row, FIELDS_BARE);
-}
-
-/* Returns false if the row is dropped. */
-INLINE bool
-read_row(Row *row, GLOBAL u32 *counts)
-{
-	Dialect dialect = row->lexer.dialect;
-	GLOBAL const u8 *line = row->lexer.text + row->begin;
-	bool is_empty =
-		row->segment.fields > 1 && is_empty_line(line, row->end - row->begin, row->lexer.delimiter);
-
-	if (starts_comment(&row->lexer, row->begin))
-		return false;
-	if (is_empty && !dialect.keeps_empty_rows)
-	{
-		ATOMIC_ADD(counts + COUNT_EMPTY, 1);
-		return false;
-	}
-	if (row->segment.flags & SEGMENT_LACKS_COLUMNS)
-		fill_cells(row, CELL_MISSING);
-	if (is_empty && dialect.quoting != QUOTING_BACKSLASHES)
-	{
-		Cell cell = {row->segment.begin + row->begin, dialect.null_size == 0 ? CELL_NULL : 0};
-
-		for (u32 field = 0; field < row->segment.fields; field++)
-			if (row->map[field] != NONE)
-				row->cells[row->map[field]] = cell;
-	}
-	else if (!cut_any_row(row))
-		fill_cells(row, CELL_BAD_ROW);
-	return true;
-}
-
 ITEM_KERNEL void
 split_cells(u32 item, GLOBAL const u8 *text, GLOBAL const u8 *texts, GLOBAL const Segment *segments,
 			GLOBAL const u32 *maps, GLOBAL const u64 *separators, GLOBAL const u64 *irregular,
@@ -463,7 +304,7 @@ split_cells(u32 item, GLOBAL const u8 *text, GLOBAL const u8 *texts, GLOBAL cons
 
 	row.segment = segments[owner];
 	row.lexer = lexer_make(text, texts, row.segment, dialect);
-	row.null_text = texts;
+	row.texts = texts;
 	row.separators = separators + row.segment.first_word;
 	row.irregular = irregular + row.segment.first_word;
 	row.map = maps + row.segment.map;
@@ -475,21 +316,28 @@ split_cells(u32 item, GLOBAL const u8 *text, GLOBAL const u8 *texts, GLOBAL cons
 	drop_line_end(&row);
 
 	RowSpan span = {row.segment.begin + row.begin, row.segment.begin + row.end};
-	bool is_kept = row.begin < ~found[FOUND_END_MARKER(owner)];
+	RowFate fate;
 
-	if (is_kept && (~found[FOUND_FAULT(owner)] < limit - row.segment.begin ||
-					row.end - row.begin > dialect.max_record))
-		ATOMIC_MAX(counts + COUNT_FATAL_ROW, ~item);
-	else if (is_kept)
-		is_kept = read_row(&row, counts);
-	if (!is_kept)
+	if (row.begin >= ~found[FOUND_END_MARKER(owner)])
+		fate = FATE_DROPPED;
+	else if (~found[FOUND_FAULT(owner)] < limit - row.segment.begin ||
+			 row.end - row.begin > dialect.max_record)
+		fate = FATE_UNREADABLE;
+	else
+		fate = read_row(&row, counts);
+	if (fate == FATE_DROPPED)
 		ATOMIC_ADD(counts + COUNT_DROPPED, 1);
+	else if (fate != FATE_KEPT)
+	{
+		row.cells[0].offset = fate;
+		ATOMIC_MAX(counts + COUNT_FATAL_ROW, ~item);
+	}
 	if (row.looks_quoted && wants_quote_hint)
 		ATOMIC_OR(counts + COUNT_LOOKS_QUOTED, 1);
 	if (item == rows - 1)
 		counts[COUNT_END] = limit;
 	spans[item] = span;
-	kept[item] = is_kept;
+	kept[item] = fate != FATE_DROPPED;
 }
 
 /* `places` is the scan of split_cells' `kept`. */

@@ -1,71 +1,21 @@
 /* TSV and CSV as a Format: options checked against the columns, and the closing notices. */
 #include "postgres.h"
 
-#include "mb/pg_wchar.h"
-
 #include "format/delimited/parser.h"
 #include "launch/delimited/split.h"
 
 #define HOST_MS_PER_BYTE 0.6e-6
 
-static uint32
-column_for_field(const DelimitedFormat *format, const char *name)
-{
-	const char *utf8 = pg_server_to_any(name, (int) strlen(name), PG_UTF8);
-	uint32 rival;
-	uint32 column = names_find(format->names, utf8, (int) strlen(utf8), &rival);
-	List *known = NIL;
-
-	if (column != NONE && rival == NONE)
-		return column;
-	for (int i = 0; i < format->shape->column_count; i++)
-		known = lappend(known, unconstify(char *, format->shape->columns[i].name));
-	ereport(ERROR, errcode(ERRCODE_UNDEFINED_COLUMN),
-			errmsg("\"%s\" in option \"fields\" is not one of the columns to fill", name),
-			errhint_closest(name, known));
-}
-
-static void
-map_by_position(DelimitedFormat *format)
-{
-	const Style *style = &format->style;
-	int columns = format->shape->column_count;
-	FieldMap *map = &format->by_position;
-	bool *is_taken = palloc0(columns * sizeof(bool));
-
-	map->count = style->has_fields ? list_length(style->fields) : columns;
-	map->columns = palloc(map->count * sizeof(uint32));
-	for (uint32 i = 0; i < map->count; i++)
-	{
-		const char *name = style->has_fields ? list_nth(style->fields, (int) i) : NULL;
-		uint32 column = !style->has_fields ? i
-						: name != NULL     ? column_for_field(format, name)
-										   : NONE;
-
-		map->columns[i] = column;
-		if (column == NONE)
-			continue;
-		if (is_taken[column])
-			ereport(ERROR, errcode(ERRCODE_DUPLICATE_COLUMN),
-					errmsg("option \"fields\" names column \"%s\" more than once",
-						   format->shape->columns[column].name));
-		is_taken[column] = true;
-	}
-	map->lacks_columns = memchr(is_taken, false, columns) != NULL;
-}
-
 static char *
 hint_at_value(const Format *format, const char *text, uint32 size, bool is_first_row)
 {
-	static const char *const nulls[] = {"NA", "N/A", "#N/A", "NULL", "None", "\\N", "-"};
 	const Style *style = &((const DelimitedFormat *) format)->style;
 	bool has_digit = false;
 
 	if (style->dialect.quoting == QUOTING_NONE && size >= 2 && text[0] == '"')
 		return "Quotes are data unless the option \"quote\" is set.";
-	for (size_t i = 0; i < lengthof(nulls); i++)
-		if (size == strlen(nulls[i]) && pg_strncasecmp(text, nulls[i], size) == 0)
-			return "If this stands for a missing value, set the option \"null\".";
+	if (size > 0 && text_kind(text, size) == TEXT_MISSING)
+		return "If this stands for a missing value, set the option \"null\".";
 	for (uint32 i = 0; i < size && !has_digit; i++)
 		has_digit = text[i] >= '0' && text[i] <= '9';
 	if (is_first_row && size > 1 && !has_digit && style->header == HEADER_AUTO)
@@ -100,10 +50,7 @@ finish(Format *format)
 	if (remarks->looks_quoted)
 		ereport(NOTICE, errmsg("some fields look quoted, and their quotes were read as data"),
 				errhint("If a spreadsheet wrote the file, set the option \"quote\" to \"\\\"\"."));
-	if (remarks->looks_padded)
-		ereport(NOTICE,
-				errmsg("spaces follow the header's delimiters; in rows they were read as data"),
-				errhint("Set the option \"trim\" to drop the spaces around fields."));
+	unknown_report(&((DelimitedFormat *) format)->columns.unknown);
 	*remarks = (Remarks){0};
 }
 
@@ -111,15 +58,15 @@ Format *
 delimited_format(const Shape *shape, bool csv, Options *options)
 {
 	DelimitedFormat *own = palloc0(sizeof(DelimitedFormat));
+	const char *on_error = option_string(options, "on_error");
 
 	if (shape->column_count == 0)
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				errmsg("there are no columns to fill"));
 	style_read(&own->style, shape, csv, options);
 	own->style.dialect.columns = shape->column_count;
-	own->shape = shape;
-	own->names = names_create(shape);
-	map_by_position(own);
+	own->style.sets_nulls = on_error != NULL && strcmp(on_error, "set_null") == 0;
+	columns_init(&own->columns, shape, &own->style, options);
 	own->format = (Format){
 		.name = csv ? "CSV" : "TSV",
 		.values = own->style.values,

@@ -1,47 +1,28 @@
 /*
- * What precedes a document's rows: sep=, skipped lines, comments, titles and the header.
+ * What precedes a document's rows, and what its first megabyte settles about them.
  *
- * Every decision waits until the lines that it rests on are whole, so none depends on where a
- * window ends. A line that cannot be split is left to the kernels, which report it as a row.
+ * Decisions rest on the sample, which is the same at any batch size, or else wait until their lines
+ * are whole in the window. A line that cannot be split is left to the kernels, which report it.
  */
 #include "postgres.h"
 
-#include "mb/pg_wchar.h"
+#include "utils/memutils.h"
 
-#include "format/delimited/head.h"
-#include "row/convert.h"
+#include "format/delimited/doubts.h"
+#include "format/delimited/field_map.h"
+#include "format/delimited/header.h"
+#include "format/delimited/sniff.h"
 
 #define SEP_PREFIX "sep="
 #define SEP_SIZE ((uint32) sizeof(SEP_PREFIX) - 1)
-
-/* With a wrong delimiter a quote may seem never to close, which must not hold up a good file. */
-#define MAX_RIVAL_SIZE (1024 * 1024)
-
-typedef enum Fit
-{
-	FIT_NONE,
-	FIT_COUNT, /* the first row has the right number of fields */
-	FIT_NAMES
-} Fit;
-
-/* How the first lines read with one delimiter. */
-typedef struct Reading
-{
-	Fit fit;
-	Segment rest;  /* with that delimiter */
-	uint32 header; /* its offset, or NONE */
-	int64 titles;
-	int64 empty_rows;
-	const char *named_in_data;
-} Reading;
 
 void
 head_init(Head *head)
 {
 	line_init(&head->line, head->style);
-	head->by_name.columns = palloc(sizeof(uint32));
-	if (head->shape != NULL)
-		head->field_of = palloc(head->shape->column_count * sizeof(uint32));
+	if (head->columns != NULL)
+		head->context =
+			AllocSetContextCreate(CurrentMemoryContext, "gpuxml header", ALLOCSET_DEFAULT_SIZES);
 }
 
 void
@@ -52,7 +33,8 @@ head_start(Head *head)
 	head->delimiter = head->style->delimiter;
 	head->flags = 0;
 	head->lines_to_skip = head->style->skip;
-	head->map = head->by_position;
+	head->header_size = 0;
+	head->problem_lines = 0;
 }
 
 static bool
@@ -158,260 +140,221 @@ head_try_delimiter(Head *head, const char *text, Segment *rest, char delimiter)
 	return HEAD_READ;
 }
 
-static uint32
-column_named(Head *head, uint32 field, uint32 *rival)
-{
-	Line *line = &head->line;
-
-	*rival = NONE;
-	if (line_field_is_null(line, field) || line_decode(line, field) != FIELD_GOOD)
-		return NONE;
-	return names_find(head->names, line->value.data, line->value.len, rival);
-}
-
-/* How many different columns the line names, up to two; and the first, with its field. */
-static int
-count_names(Head *head, uint32 *field, uint32 *column)
-{
-	uint32 rival;
-
-	*field = *column = NONE;
-	for (uint32 i = 0; i < Min(head->line.used_count, MAX_FIELDS); i++)
-	{
-		uint32 named = column_named(head, i, &rival);
-
-		if (named == NONE || named == *column)
-			continue;
-		if (*column != NONE)
-			return 2;
-		*field = i;
-		*column = named;
-	}
-	return *column != NONE;
-}
-
-static bool
-has_right_count(const Head *head)
-{
-	return head->line.used_count <= head->by_position->count &&
-		   head->line.field_count >= head->by_position->count;
-}
-
-/* One name makes a header of a first line, unless the line reads as well as a row. */
-static bool
-is_header_by_one_name(const Head *head, uint32 field, uint32 column)
-{
-	bool others_have_defaults = !head->style->has_fields;
-
-	for (int i = 0; i < head->shape->column_count; i++)
-		others_have_defaults &= (uint32) i == column || head->shape->columns[i].has_default;
-	if (!has_right_count(head))
-		return others_have_defaults || head->line.filled_count > 1;
-	if (head->by_position->columns[field] == column)
-		return head->shape->column_count == 1;
-	return others_have_defaults;
-}
-
-/* Looks at the first lines. head_try_delimiter() has split the first of them. */
+/* Places head->problem, which is at an offset of some lines that begin where `rest` does. */
 static HeadStatus
-find_header(Head *head, const char *text, Reading *reading)
+refuse_at(Head *head, Lines lines, uint32 offset, const Segment *rest)
 {
-	bool wants_names = head->style->header == HEADER_AUTO || head->style->header == HEADER_TRUE;
-	Line *line = &head->line;
-	Segment rest = reading->rest;
-	int64 titles = 0;
-	int64 empty_rows = 0;
-
-	for (int i = 0; i < HEADER_LINES && line->status == LINE_WHOLE; i++)
-	{
-		uint32 field = NONE;
-		uint32 column = NONE;
-		bool is_row = !line->is_comment && !line->is_empty;
-		bool is_first = is_row && titles == 0;
-		int names = is_row && wants_names && (is_first || line->filled_count > 1)
-						? count_names(head, &field, &column)
-						: 0;
-
-		if (is_first && has_right_count(head))
-			reading->fit = FIT_COUNT;
-		if (names == 2 || (names == 1 && i == 0 && is_header_by_one_name(head, field, column)))
-			*reading = (Reading){FIT_NAMES, reading->rest, line->begin, titles, empty_rows, NULL};
-		else if (names == 1 && i == 0)
-			reading->named_in_data = head->shape->columns[column].name;
-		if (head->shape->column_count == 1 && (is_row || head->by_position->count == 1))
-			break;
-		if (is_row && (line->filled_count > 1 || !wants_names))
-			break;
-		titles += is_row;
-		empty_rows += line->is_empty;
-		segment_advance(&rest, line->limit);
-		if (line_split(line, text, rest) == LINE_CUT)
-			return HEAD_CUT;
-	}
-	return HEAD_READ;
-}
-
-static HeadStatus
-read_with(Head *head, const char *text, Segment rest, char delimiter, Reading *reading)
-{
-	*reading = (Reading){.rest = rest, .header = NONE};
-	if (head_try_delimiter(head, text, &reading->rest, delimiter) == HEAD_CUT)
-		return HEAD_CUT;
-	return find_header(head, text, reading);
-}
-
-/* The usual delimiter, unless exactly one of the others fits better. */
-static HeadStatus
-choose_reading(Head *head, const char *text, Segment rest, Reading *chosen)
-{
-	if (read_with(head, text, rest, head->delimiter, chosen) == HEAD_CUT)
-		return HEAD_CUT;
-	if (!head->style->csv || head->knows_delimiter || head->by_position->count == 1 ||
-		chosen->fit == FIT_NAMES)
-		return HEAD_READ;
-
-	Reading best = *chosen;
-	bool is_tied = false;
-	bool is_clipped = chosen->fit == FIT_COUNT && rest.size > MAX_RIVAL_SIZE;
-
-	if (is_clipped)
-		rest = (Segment){.begin = rest.begin, .size = MAX_RIVAL_SIZE};
-	for (const char *other = ";\t|"; *other != '\0'; other++)
-	{
-		Reading reading;
-
-		if (style_refuses_delimiter(head->style, *other) != NULL)
-			continue;
-		if (read_with(head, text, rest, *other, &reading) == HEAD_CUT && !is_clipped)
-			return HEAD_CUT;
-		if (reading.fit >= best.fit)
-			is_tied = reading.fit == best.fit;
-		if (reading.fit > best.fit)
-			best = reading;
-	}
-	if (!is_tied)
-		*chosen = best;
-	return HEAD_READ;
-}
-
-static char *
-heading_text(Head *head, uint32 field)
-{
-	(void) line_decode(&head->line, field);
-	return clip_value(head->line.value.data, head->line.value.len);
-}
-
-static HeadStatus
-refuse_header(Head *head, int sqlstate, char *message, char *hint)
-{
-	head->problem = problem_make(sqlstate, message, hint);
-	head->problem.offset = head->line.begin;
+	head->problem_lines = count_line_breaks(lines.text, lines.segment.begin, offset);
+	head->problem.offset = rest->begin;
 	return HEAD_FAULTY;
 }
 
-static HeadStatus
-refuse_lacking(Head *head, const char *name)
+/* Gives lines the delimiter and flags of the document, and starts them some bytes further on. */
+static Lines
+as_settled(const Head *head, Lines lines, uint32 passed)
 {
-	List *unused = NIL;
-
-	for (uint32 i = 0; i < head->by_name.count; i++)
-		if (head->by_name.columns[i] == NONE)
-			unused = lappend(unused, heading_text(head, i));
-
-	const char *closest = closest_word(name, unused);
-
-	return refuse_header(
-		head, ERRCODE_BAD_COPY_FILE_FORMAT, psprintf("the header lacks column \"%s\"", name),
-		psprintf("%sThe option \"fields\" says which column each field goes to%s.",
-				 closest != NULL ? psprintf("The closest heading is \"%s\". ", closest) : "",
-				 OidIsValid(head->shape->relid) ? ", and \"columns\" leaves columns out" : ""));
+	segment_advance(&lines.segment, lines.segment.begin + Min(passed, lines.segment.size));
+	lines.segment.delimiter = (uint8) head->delimiter;
+	lines.segment.flags |= head->flags;
+	return lines;
 }
 
-/* Maps the fields of the header in head->line. */
-static HeadStatus
-map_by_name(Head *head)
+/* The flags that the sample calls for, from the header of a reading on. */
+static uint32
+sniff_under(Head *head, const Reading *reading, Lines sample)
 {
-	const Column *columns = head->shape->columns;
-	FieldMap *map = &head->by_name;
-	char *hint = "The option \"fields\" says which column each field goes to.";
+	bool has_header = reading->header != NONE;
+	uint32 above = has_header ? reading->header - reading->rest.begin : 0;
 
-	if (head->line.used_count > MAX_FIELDS)
-		return refuse_header(head, ERRCODE_PROGRAM_LIMIT_EXCEEDED,
-							 psprintf("the header has more than %d fields", MAX_FIELDS), NULL);
-	map->count = head->line.used_count;
-	map->columns = repalloc(map->columns, map->count * sizeof(uint32));
-	map->lacks_columns = false;
-	memset(head->field_of, 0xFF, head->shape->column_count * sizeof(uint32));
-	for (uint32 i = 0; i < map->count; i++)
-	{
-		uint32 rival;
-		uint32 column = map->columns[i] = column_named(head, i, &rival);
+	segment_advance(&sample.segment, sample.segment.begin + Min(above, sample.segment.size));
+	sample.segment.delimiter = reading->rest.delimiter;
+	sample.segment.flags |= reading->rest.flags & SEGMENT_CR_ENDS_LINES;
+	return sniff_quoting(&head->line, sample.text, sample.segment,
+						 has_header ? 0 : head->columns->by_position.count);
+}
 
-		if (column == NONE)
-			continue;
-		if (rival != NONE)
-			return refuse_header(head, ERRCODE_AMBIGUOUS_COLUMN,
-								 psprintf("heading \"%s\" fits both column \"%s\" and \"%s\"",
-										  heading_text(head, i), columns[column].name,
-										  columns[rival].name),
-								 hint);
-		if (head->field_of[column] != NONE)
-			return refuse_header(head, ERRCODE_AMBIGUOUS_COLUMN,
-								 psprintf("headings \"%s\" and \"%s\" both fit column \"%s\"",
-										  heading_text(head, head->field_of[column]),
-										  heading_text(head, i), columns[column].name),
-								 hint);
-		head->field_of[column] = i;
-	}
-	for (int i = 0; i < head->shape->column_count; i++)
+/* Finds the delimiter, the quoting and the header, which depend on each other. */
+static HeadStatus
+settle_dialect(Head *head, Lines first, bool may_wait, Lines sample, Reading *reading)
+{
+	const Style *style = head->style;
+
+	if (header_find(head, first, may_wait, reading) == HEAD_CUT)
+		return HEAD_CUT;
+
+	Reading likeliest = *reading;
+
+	/* An escaped quote in the first row can hide which delimiter fits it. */
+	if (reading->fit == FIT_NONE && style->dialect.quoting == QUOTING_QUOTES &&
+		!style->is_escape_given)
 	{
-		if (head->field_of[i] == NONE && !columns[i].has_default)
-			return refuse_lacking(head, columns[i].name);
-		map->lacks_columns |= head->field_of[i] == NONE;
+		Lines escaped = sample;
+
+		escaped.segment.flags |= SEGMENT_ESCAPED;
+		(void) header_find(head, escaped, false, &likeliest);
 	}
-	head->map = map;
+
+	uint32 flags = sniff_under(head, &likeliest, sample);
+
+	first.segment.flags |= flags;
+	if ((flags & (SEGMENT_QUOTED | SEGMENT_ESCAPED)) &&
+		header_find(head, first, may_wait, reading) == HEAD_CUT)
+		return HEAD_CUT;
+	reading->rest.flags |= flags;
 	return HEAD_READ;
 }
 
-static HeadStatus
-take_header(Head *head, const char *text, Segment *rest, const Reading *reading)
+static bool
+names_a_column(Head *head)
 {
-	Segment header = *rest;
-	uint32 field;
-	uint32 column;
+	uint32 rival;
 
-	if (reading->header != NONE)
-		segment_advance(&header, reading->header);
-	if (line_split(&head->line, text, header) != LINE_WHOLE)
-		return HEAD_READ;
-	if (pass(head, text, rest, head->line.limit) == HEAD_FAULTY)
-		return HEAD_FAULTY;
-	head->remarks->looks_padded |= !head->style->is_trim_given && line_is_padded(&head->line);
+	for (uint32 i = 0; i < Min(head->line.used_count, MAX_FIELDS); i++)
+		if (column_named(head, i, &rival) != NONE)
+			return true;
+	return false;
+}
+
+/* A row may equal a line of numbers that the caller skips, or one word above a column of text. */
+static bool
+is_told_from_rows(Head *head, bool is_by_name)
+{
+	const Shape *shape = head->columns->shape;
+	uint32 column = head->map.count > 0 ? head->map.columns[0] : NONE;
+
+	if (head->style->dialect.quoting == QUOTING_BACKSLASHES)
+		return false;
+	if (head->line.filled_count < 2)
+		return column < (uint32) shape->column_count && !shape->columns[column].is_string &&
+			   line_field_kind(&head->line, 0) == TEXT_WORDS;
+	for (uint32 i = 0; i < head->map.count && !is_by_name; i++)
+		if (line_field_kind(&head->line, i) == TEXT_WORDS)
+			return true;
+	return is_by_name;
+}
+
+/* Maps the fields under the header in head->line. */
+static bool
+take_header(Head *head, const Reading *reading)
+{
+	const Columns *columns = head->columns;
+	Line *line = &head->line;
+	bool may_name = !head->style->has_fields && head->style->header != HEADER_IGNORE;
+	bool is_by_name = may_name && (columns->has_headings || columns->field_columns == 0 ||
+								   reading->header != NONE || names_a_column(head));
+
+	if (!is_by_name)
+		map_by_position(head, true);
+	else if (!map_by_name(head))
+		return false;
+	if (is_told_from_rows(head, is_by_name))
+	{
+		head->header_size = line->end - line->begin;
+		head->header = pnstrdup(line->text + line->begin, head->header_size);
+	}
+	head->remarks->has_unfit_header |= may_name && !is_by_name;
 	head->remarks->titles += reading->titles;
 	head->remarks->empty_rows += reading->empty_rows;
-	if (head->style->has_fields || head->style->header == HEADER_IGNORE)
-		return HEAD_READ;
-	if (reading->header != NONE || count_names(head, &field, &column) > 0)
-		return map_by_name(head);
-	head->remarks->has_unfit_header = true;
+	return true;
+}
+
+static bool
+is_all_quoted(const Line *line)
+{
+	for (uint32 i = 0; i < Min(line->used_count, MAX_FIELDS); i++)
+		if (!line_field_is_quoted(line, i))
+			return false;
+	return line->used_count > 0;
+}
+
+/* Checks the rows of the sample. head->line is the header, or else the first line. */
+static bool
+check_rows(Head *head, Lines rows, bool has_header)
+{
+	const Line *line = &head->line;
+	bool quotes_text = has_header && is_all_quoted(line);
+	uint32 own_width = line->used_count <= head->map.count ? line->field_count : 0;
+
+	if (!has_header && head->style->header == HEADER_AUTO &&
+		head->style->dialect.quoting != QUOTING_BACKSLASHES && !check_first_row(head, rows))
+		return false;
+	if (!check_backslashes(head, rows) || (quotes_text && !check_bare_na(head, rows)))
+		return false;
+	head->width = find_width(head, rows, Max(own_width, head->map.count));
+	return true;
+}
+
+/* Splits the line that is the header if there is one, and returns whether there is. */
+static bool
+split_header(Head *head, const char *text, const Reading *reading)
+{
+	const Style *style = head->style;
+	const Columns *columns = head->columns;
+	Segment own = reading->rest;
+	bool is_needed = columns->has_headings || (columns->field_columns == 0 && !style->has_fields);
+	bool has_header = reading->header != NONE || style->header == HEADER_TRUE ||
+					  style->header == HEADER_IGNORE || (style->header == HEADER_AUTO && is_needed);
+
+	if (reading->header != NONE)
+		segment_advance(&own, reading->header);
+	if (line_split(&head->line, text, own) != LINE_WHOLE || !has_header)
+		return false;
+	if (!style->is_trim_given && line_is_padded(&head->line))
+	{
+		own.flags |= SEGMENT_TRIMMED;
+		(void) line_split(&head->line, text, own);
+	}
+	return true;
+}
+
+static HeadStatus
+read_head(Head *head, const char *text, Segment *rest, Lines sample)
+{
+	Segment probe = sample.segment;
+	Reading reading;
+
+	/* A first line that is longer than the sample can only be had from the window. */
+	bool may_wait = head_try_delimiter(head, sample.text, &probe, head->delimiter) == HEAD_CUT;
+	Lines first = may_wait ? (Lines){text, *rest} : sample;
+
+	if (settle_dialect(head, first, may_wait, sample, &reading) == HEAD_CUT)
+		return HEAD_CUT;
+	if (reading.is_doubtful)
+	{
+		head->problem = late_header_problem();
+		return refuse_at(head, first, reading.header, rest);
+	}
+
+	bool has_header = split_header(head, first.text, &reading);
+	uint32 size = has_header ? head->line.limit - first.segment.begin : 0;
+
+	if (size > rest->size)
+		return HEAD_CUT;
+	if (find_bad_bytes(text, rest->begin, rest->begin + size, &head->problem))
+		return HEAD_FAULTY;
+	head->delimiter = (char) reading.rest.delimiter;
+	head->flags =
+		(reading.rest.flags & ~SEGMENT_ENDS) | (head->line.dialect.trims * SEGMENT_TRIMMED);
+	if (has_header && !take_header(head, &reading))
+		return refuse_at(head, first, head->line.begin, rest);
+	if (!has_header)
+		map_by_position(head, false);
+	if (!check_rows(head, as_settled(head, sample, size), has_header))
+		return refuse_at(head, sample, head->problem.offset, rest);
+	if (!has_header && reading.named_in_data != NULL)
+		head->remarks->named_in_data = reading.named_in_data;
+	segment_advance(rest, rest->begin + size);
 	return HEAD_READ;
 }
 
 HeadStatus
-head_read(Head *head, const char *text, Segment *rest)
+head_read(Head *head, const char *text, Segment *rest, Lines sample)
 {
-	HeaderMode mode = head->style->header;
-	HeadStatus status = head_skip_preamble(head, text, rest);
-	Reading reading;
+	MemoryContextReset(head->context);
 
-	if (status != HEAD_READ || (status = choose_reading(head, text, *rest, &reading)) != HEAD_READ)
-		return status;
-	*rest = reading.rest;
-	head->delimiter = (char) rest->delimiter;
-	head->flags = rest->flags & SEGMENT_CR_ENDS_LINES;
-	if (reading.header != NONE || mode == HEADER_TRUE || mode == HEADER_IGNORE)
-		return take_header(head, text, rest, &reading);
-	if (reading.named_in_data != NULL)
-		head->remarks->named_in_data = reading.named_in_data;
-	return HEAD_READ;
+	MemoryContext caller = MemoryContextSwitchTo(head->context);
+	HeadStatus status = read_head(head, text, rest, sample);
+
+	MemoryContextSwitchTo(caller);
+	return status;
 }

@@ -21,7 +21,7 @@ line_init(Line *line, const Style *style)
 static void
 add_field(Line *line, LineField field)
 {
-	if (line->style->dialect.trims)
+	if (line->dialect.trims)
 		trim_spaces((const u8 *) line->text, &field.begin, &field.end);
 
 	const u8 *text = (const u8 *) line->text + field.begin;
@@ -35,7 +35,7 @@ add_field(Line *line, LineField field)
 		line->fields[line->field_count] = field;
 	}
 	line->field_count++;
-	if (!is_spare_field(text, size, line->style->dialect))
+	if (!is_spare_field(text, size, line->dialect))
 	{
 		line->used_count = line->field_count;
 		line->filled_count += size > 0;
@@ -96,6 +96,7 @@ split(Line *line, const char *text, Segment segment, Dialect dialect)
 
 	Lexer lexer = lexer_make((const u8 *) text, (const u8 *) line->style->texts, segment, dialect);
 
+	line->dialect = lexer.dialect;
 	line->text = text;
 	line->begin = segment.begin;
 	line->open_quote = NONE;
@@ -121,19 +122,32 @@ line_split(Line *line, const char *text, Segment segment)
 	return split(line, text, segment, line->style->dialect);
 }
 
+bool
+line_next(Line *line, const char *text, Segment *rest)
+{
+	while (line_split(line, text, *rest) == LINE_WHOLE)
+	{
+		segment_advance(rest, line->limit);
+		if (!line->is_comment && !line->is_empty)
+			return true;
+	}
+	return false;
+}
+
 LineStatus
 line_split_raw(Line *line, const char *text, Segment segment)
 {
 	Dialect dialect = line->style->dialect;
 
 	dialect.quoting = QUOTING_NONE;
+	segment.flags &= ~SEGMENT_QUOTED;
 	return split(line, text, segment, dialect);
 }
 
 FieldFault
 line_decode(Line *line, uint32 field)
 {
-	const Dialect *dialect = &line->style->dialect;
+	const Dialect *dialect = &line->dialect;
 	LineField place = line->fields[field];
 	const char *text = line->text + place.begin;
 	int size = (int) (place.end - place.begin);
@@ -170,10 +184,28 @@ bool
 line_field_is_null(const Line *line, uint32 field)
 {
 	LineField place = line->fields[field];
-	uint32 size = line->style->dialect.null_size;
 
-	return place.end - place.begin == size &&
-		   memcmp(line->text + place.begin, line->style->texts, size) == 0;
+	return is_null_field((const u8 *) line->text + place.begin, place.end - place.begin,
+						 (const u8 *) line->style->texts, line->dialect);
+}
+
+bool
+line_field_is_quoted(const Line *line, uint32 field)
+{
+	LineField place = line->fields[field];
+
+	return line->dialect.quoting == QUOTING_QUOTES && place.end > place.begin &&
+		   (place.is_irregular || (uint8) line->text[place.begin] == line->dialect.quote);
+}
+
+TextKind
+line_field_kind(Line *line, uint32 field)
+{
+	if (field >= Min(line->field_count, MAX_FIELDS) || line_field_is_null(line, field))
+		return TEXT_MISSING;
+	if (line_decode(line, field) != FIELD_GOOD)
+		return TEXT_WORDS;
+	return text_kind(line->value.data, line->value.len);
 }
 
 int64

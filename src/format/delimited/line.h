@@ -5,6 +5,7 @@
 #include "lib/stringinfo.h"
 
 #include "format/delimited/style.h"
+#include "format/delimited/words.h"
 
 typedef enum LineStatus
 {
@@ -25,6 +26,7 @@ typedef struct LineField
 typedef struct Line
 {
 	const Style *style;
+	Dialect dialect; /* with what its segment's flags add */
 	LineStatus status;
 	const char *text; /* of the window */
 	uint32 begin;
@@ -48,7 +50,13 @@ extern void line_init(Line *line, const Style *style);
 /* Splits the first line of a segment, whose size may be zero. */
 extern LineStatus line_split(Line *line, const char *text, Segment segment);
 
-/* The same, as if there were no quotes or escapes. */
+/*
+ * Splits the next line that is neither a comment nor empty, and moves the segment past it. Returns
+ * false at one that is not whole.
+ */
+extern bool line_next(Line *line, const char *text, Segment *rest);
+
+/* Like line_split(), as if there were no quotes or escapes. */
 extern LineStatus line_split_raw(Line *line, const char *text, Segment segment);
 
 /* Leaves a field's text, without quotes or escapes, in line->value. */
@@ -58,6 +66,10 @@ extern FieldFault line_decode(Line *line, uint32 field);
 extern bool line_is_padded(const Line *line);
 
 extern bool line_field_is_null(const Line *line, uint32 field);
+extern bool line_field_is_quoted(const Line *line, uint32 field);
+
+/* Decodes a field and tells its kind. One that is NULL or absent is TEXT_MISSING. */
+extern TextKind line_field_kind(Line *line, uint32 field);
 
 /* As the kernels count them: LF, and CR that no LF follows. */
 extern int64 count_line_breaks(const char *text, uint32 at, uint32 end);

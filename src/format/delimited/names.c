@@ -7,10 +7,7 @@
 #include "format/delimited/names.h"
 #include "kernels/match/unicode.h"
 
-/* Longer text names no column, however much of it is punctuation. */
-#define MAX_HEADING_SIZE 1024
-
-/* The letters and digits of a name, folded. No column's name has as many as NAMEDATALEN. */
+/* The letters and digits of a name, folded. One that fills its key has to be spelled exactly. */
 typedef struct Key
 {
 	uint32 length;
@@ -21,7 +18,7 @@ typedef struct Entry
 {
 	uint32 hash;
 	uint32 column;
-	char *text; /* UTF-8 */
+	const char *text; /* UTF-8 */
 	Key key;
 } Entry;
 
@@ -35,10 +32,10 @@ static bool
 make_key(Key *key, const char *text, uint32 size)
 {
 	key->length = 0;
-	for (uint32 at = 0, length, code; at < size; at += length)
+	for (uint32 at = 0, length, code; at < size && key->length < NAMEDATALEN; at += length)
 	{
 		length = utf8_decode((const u8 *) text + at, size - at, &code);
-		if (length == 0 || key->length == NAMEDATALEN)
+		if (length == 0)
 			return false;
 		if (code != '_' && is_word_at((const u8 *) text + at, length))
 			key->codes[key->length++] = fold_character(code);
@@ -64,25 +61,43 @@ compare_names(const void *a, const void *b)
 }
 
 Names *
-names_create(const Shape *shape)
+names_from_texts(const char *const *texts, int count)
 {
-	Names *names = palloc(offsetof(Names, sorted) + shape->column_count * sizeof(Entry));
+	Names *names = palloc(offsetof(Names, sorted) + count * sizeof(Entry));
 
-	names->count = shape->column_count;
-	for (int i = 0; i < names->count; i++)
+	names->count = 0;
+	for (int i = 0; i < count; i++)
 	{
-		const char *text = shape->columns[i].name;
-		Entry *name = &names->sorted[i];
+		if (texts[i] == NULL)
+			continue;
+
+		Entry *name = &names->sorted[names->count++];
 
 		name->column = i;
-		name->text = GetDatabaseEncoding() == PG_SQL_ASCII
-						 ? unconstify(char *, text)
-						 : pg_server_to_any(text, (int) strlen(text), PG_UTF8);
+		name->text = texts[i];
 		(void) make_key(&name->key, name->text, strlen(name->text));
 		name->hash = hash_key(&name->key);
 	}
 	qsort(names->sorted, names->count, sizeof(Entry), compare_names);
 	return names;
+}
+
+const char *
+name_in_utf8(const char *name)
+{
+	return GetDatabaseEncoding() == PG_SQL_ASCII
+			   ? name
+			   : pg_server_to_any(name, (int) strlen(name), PG_UTF8);
+}
+
+Names *
+names_create(const Shape *shape)
+{
+	const char **texts = palloc(shape->column_count * sizeof(char *));
+
+	for (int i = 0; i < shape->column_count; i++)
+		texts[i] = name_in_utf8(shape->columns[i].name);
+	return names_from_texts(texts, shape->column_count);
 }
 
 uint32
@@ -116,7 +131,7 @@ names_find(const Names *names, const char *text, int size, uint32 *rival)
 			*rival = NONE;
 			return name->column;
 		}
-		if (key.length > 0 && key.length == name->key.length &&
+		if (key.length > 0 && key.length < NAMEDATALEN && key.length == name->key.length &&
 			memcmp(key.codes, name->key.codes, key.length * sizeof(uint32)) == 0)
 			*(found == NONE ? &found : rival) = name->column;
 	}

@@ -7,10 +7,8 @@
 typedef struct DelimitedFormat
 {
 	Format format;
-	const Shape *shape;
 	Style style;
-	Names *names;
-	FieldMap by_position;
+	Columns columns;
 	Remarks remarks; /* about the sources that were read to their end */
 } DelimitedFormat;
 

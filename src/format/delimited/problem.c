@@ -58,6 +58,86 @@ fatal_problem(const Line *line)
 	return problem;
 }
 
+static Problem
+ragged_problem(const Line *line, uint32 width)
+{
+	Problem problem = problem_make(
+		ERRCODE_BAD_COPY_FILE_FORMAT,
+		psprintf("empty extra fields are in some rows only: this one has %u fields, and others %u",
+				 line->field_count, width),
+		"Set the option \"ragged\" to true if the extra fields mean nothing, or to false to treat "
+		"such rows as bad.");
+
+	problem.detail =
+		"A delimiter inside a value may lack its quotes, and have moved the values after it.";
+	return problem;
+}
+
+static Problem
+contradiction(const Line *line, RowFate fate, uint32 width)
+{
+	switch (fate)
+	{
+		case FATE_RAGGED:
+			return ragged_problem(line, width);
+		case FATE_NEEDS_QUOTE:
+			return problem_make(
+				ERRCODE_BAD_COPY_FILE_FORMAT,
+				"this row looks quoted, but the first megabyte was read without quotes",
+				"Set the option \"quote\" to \"\\\"\", or to \"\" if quotes are data.");
+		case FATE_BREAKS_QUOTES:
+			return problem_make(
+				ERRCODE_BAD_COPY_FILE_FORMAT,
+				"a field has text after its closing quote, in a document that otherwise looks "
+				"quoted",
+				"Set the option \"quote\" to \"\\\"\", or to \"\" if quotes are data.");
+		case FATE_NEEDS_ESCAPE:
+			return problem_make(ERRCODE_BAD_COPY_FILE_FORMAT,
+								"this row has a backslash before a quote, and cannot be read as "
+								"the first megabyte was",
+								"Set the option \"escape\" to \"\\\\\" if backslashes escape "
+								"quotes, or else to the quote itself.");
+		case FATE_REORDERED_HEADER:
+			return problem_make(ERRCODE_BAD_COPY_FILE_FORMAT,
+								"the header comes again, with its headings in another order",
+								"Read the files that were joined one by one. If this line is a "
+								"row, set the option \"header\" to false and \"skip\" to 1.");
+		default:
+			elog(ERROR, "the device refused a row for no known reason");
+	}
+}
+
+Problem
+fate_problem(const Line *line, RowFate fate, uint32 width)
+{
+	if (fate == FATE_UNREADABLE)
+		return fatal_problem(line);
+
+	Problem problem = contradiction(line, fate, width);
+
+	problem.offset = line->begin;
+	return problem;
+}
+
+Problem
+copy_format_problem(void)
+{
+	return problem_make(
+		ERRCODE_BAD_COPY_FILE_FORMAT,
+		"this may be COPY's text format: it has \\N fields, and its other backslashes are all "
+		"COPY's escapes",
+		"Set the option \"format\" to \"copy\", or to \"plain\" if backslashes are data.");
+}
+
+Problem
+late_header_problem(void)
+{
+	return problem_make(ERRCODE_BAD_COPY_FILE_FORMAT,
+						"this line looks like the header, but the lines above it could be rows",
+						"Set the option \"skip\" to pass over them, or \"header\" to false to read "
+						"every line as a row.");
+}
+
 static bool
 line_has(const Line *line, char c)
 {
@@ -67,7 +147,7 @@ line_has(const Line *line, char c)
 static char *
 field_count_hint(const Line *line, uint32 expected)
 {
-	bool is_plain = line->style->dialect.quoting == QUOTING_NONE;
+	bool is_plain = line->dialect.quoting == QUOTING_NONE;
 
 	if (line->field_count == 1)
 		for (const char *other = "\t;|,"; *other != '\0'; other++)
@@ -79,13 +159,14 @@ field_count_hint(const Line *line, uint32 expected)
 	if (line->field_count > expected)
 		return "A delimiter inside a value must be quoted or escaped. The option \"fields\" skips "
 			   "unwanted fields.";
-	return line->field_count > 1 ? NULL
-								 : "The options \"skip\" and \"comment\" pass over lines that are "
-								   "not rows, and on_error \"skip\" drops them.";
+	return line->field_count > 1
+			   ? "If rows may leave out their last fields, set the option \"ragged\"."
+			   : "The options \"skip\" and \"comment\" pass over lines that are "
+				 "not rows, and on_error \"skip\" drops them.";
 }
 
 Problem
-row_problem(Line *line, const Shape *shape, const uint32 *columns, uint32 expected)
+row_problem(Line *line, const Shape *shape, const uint32 *columns, uint32 expected, uint32 width)
 {
 	for (uint32 i = 0; i < Min(line->field_count, expected); i++)
 		if (line_decode(line, i) == FIELD_TEXT_AFTER_QUOTE)
@@ -95,6 +176,9 @@ row_problem(Line *line, const Shape *shape, const uint32 *columns, uint32 expect
 													line->fields[i].end - line->fields[i].begin)),
 								QUOTE_HINT);
 
+	if (line->used_count <= expected && line->field_count >= expected)
+		return ragged_problem(line, width);
+
 	uint32 found = line->field_count < expected ? line->field_count : line->used_count;
 	char *counts =
 		psprintf("expected %u field%s, found %u", expected, expected > 1 ? "s" : "", found);
@@ -103,7 +187,7 @@ row_problem(Line *line, const Shape *shape, const uint32 *columns, uint32 expect
 	if (found > expected)
 		message = psprintf("extra data after last expected column: %s", counts);
 	for (uint32 i = found; i < expected && message == counts; i++)
-		if (columns[i] != NONE)
+		if (columns[i] < (uint32) shape->column_count)
 			message = psprintf("missing data for column \"%s\": %s",
 							   shape->columns[columns[i]].name, counts);
 	return problem_make(ERRCODE_BAD_COPY_FILE_FORMAT, message, field_count_hint(line, expected));

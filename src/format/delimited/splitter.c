@@ -26,8 +26,12 @@ struct Splitter
 	uint32 chunk_size;
 
 	Window *window;
+	Dialect dialect; /* with the width of this window's rows for its columns */
+	bool has_state;  /* some segment has quotes or escapes */
+	uint32 row_bytes;
 	StringInfoData segment_list;
 	StringInfoData map_list;
+	int last_map; /* where in `map_list` the last segment's begins */
 	uint32 segment_count;
 	uint32 chunks;
 	uint32 words;
@@ -88,20 +92,48 @@ splitter_clear(Splitter *s)
 	resetStringInfo(&s->segment_list);
 	resetStringInfo(&s->map_list);
 	s->segment_count = s->chunks = s->words = s->next_row = 0;
+	s->dialect = s->style->dialect;
+	s->has_state = s->dialect.quoting != QUOTING_NONE;
+	s->row_bytes = s->last_map = 0;
 	s->findings = (Findings){.fatal = NONE};
 }
 
-void
-splitter_add(Splitter *s, Segment segment, const FieldMap *map)
+/* Returns the index in `maps` of a document's map, which the text of its header follows. */
+static uint32
+add_map(Splitter *s, const Head *head)
 {
-	int map_size = (int) (map->count * sizeof(uint32));
+	StringInfo list = &s->map_list;
+	int begin = list->len;
 
-	/* Documents that follow each other mostly have the same fields. */
-	if (s->map_list.len < map_size ||
-		memcmp(s->map_list.data + s->map_list.len - map_size, map->columns, map_size) != 0)
-		appendBinaryStringInfo(&s->map_list, (const char *) map->columns, map_size);
-	segment.map = (s->map_list.len - map_size) / sizeof(uint32);
+	appendBinaryStringInfo(list, (const char *) head->map.columns,
+						   (int) (head->map.count * sizeof(uint32)));
+	if (head->header_size > 0)
+		appendBinaryStringInfo(list, head->header, (int) head->header_size);
+	appendStringInfoSpaces(list, (int) (sizeof(uint32) - list->len % sizeof(uint32)));
+
+	/* Documents that follow each other mostly have the same header. */
+	if (list->len - begin == begin - s->last_map &&
+		memcmp(list->data + s->last_map, list->data + begin, list->len - begin) == 0)
+		list->len = begin;
+	else
+		s->last_map = begin;
+	return s->last_map / sizeof(uint32);
+}
+
+void
+splitter_add(Splitter *s, Segment segment, const Head *head, uint32 row_bytes)
+{
+	const FieldMap *map = &head->map;
+
+	s->dialect.columns = Max(s->dialect.columns, s->style->dialect.columns + map->key_count);
+	s->has_state |= (head->flags & SEGMENT_QUOTED) != 0;
+	s->row_bytes = Max(s->row_bytes, row_bytes);
+	segment.delimiter = (uint8) head->delimiter;
+	segment.map = add_map(s, head);
 	segment.fields = map->count;
+	segment.width = head->width;
+	segment.header_size = head->header_size;
+	segment.flags |= head->flags;
 	segment.flags |= map->lacks_columns ? SEGMENT_LACKS_COLUMNS : 0;
 	segment.flags |= segment.flags & SEGMENT_ENDS ? 0 : SEGMENT_COUNTS_LINES;
 	segment.first_chunk = s->chunks;
@@ -115,7 +147,7 @@ splitter_add(Splitter *s, Segment segment, const FieldMap *map)
 static void
 mark_separators(Splitter *s)
 {
-	Dialect dialect = s->style->dialect;
+	Dialect dialect = s->dialect;
 	DeviceBuffer *text = s->window->buffer;
 	size_t chunk_bytes = (s->chunks + (size_t) 1) * sizeof(uint32);
 	size_t bitmap_bytes = s->words * sizeof(uint64);
@@ -126,13 +158,13 @@ mark_separators(Splitter *s)
 	buffer_reserve(s->first_rows, chunk_bytes);
 	buffer_reserve(s->separators, bitmap_bytes);
 	buffer_reserve(s->ends, bitmap_bytes);
-	if (dialect.quoting != QUOTING_NONE)
+	if (s->has_state)
 	{
 		buffer_reserve(s->irregular, bitmap_bytes);
 		buffer_reserve(s->scratch, s->window->end);
 		buffer_reserve(s->states, chunk_bytes);
 	}
-	if (dialect.quoting != QUOTING_NONE && s->chunks > s->segment_count)
+	if (s->has_state && s->chunks > s->segment_count)
 	{
 		launch_split_transitions(s->run, s->chunks, text, s->texts, s->segments, s->states, dialect,
 								 s->segment_count, s->chunk_size);
@@ -178,10 +210,43 @@ splitter_find_rows(Splitter *s)
 	return findings;
 }
 
+bool
+splitter_backslashes(Splitter *s, uint32 segment, Backslashes *into)
+{
+	if (segment >= s->segment_count)
+		return false;
+
+	const uint32 *found = buffer_host(s->found);
+	const Segment *own = &segment_array(s)[segment];
+	uint32 escape = ~found[FOUND_ESCAPE(segment)];
+
+	*into =
+		(Backslashes){found[FOUND_BACKSLASHES(segment)],
+					  escape < own->size ? own->begin + escape : NONE, own->flags & SEGMENT_ENDS};
+	return true;
+}
+
+void
+splitter_stop_after(Splitter *s, uint32 segment)
+{
+	uint32 rows = s->findings.rows_left;
+
+	if (segment + 1 < s->segment_count)
+		buffer_get(s->first_rows, segment_array(s)[segment + 1].first_chunk * sizeof(uint32),
+				   sizeof(uint32), &rows);
+	s->findings.rows_left = Min(s->findings.rows_left, rows);
+}
+
+uint32
+splitter_row_width(const Splitter *s)
+{
+	return s->dialect.columns;
+}
+
 static void
 reserve_rows(const Splitter *s, RowBuffers *buffers, uint32 rows)
 {
-	buffer_reserve(buffers->cells, (size_t) rows * s->style->dialect.columns * sizeof(Cell));
+	buffer_reserve(buffers->cells, (size_t) rows * s->dialect.columns * sizeof(Cell));
 	buffer_reserve(buffers->spans, rows * sizeof(RowSpan));
 }
 
@@ -197,7 +262,7 @@ compact(Splitter *s, uint32 rows)
 	{
 		reserve_rows(s, &s->compacted, kept);
 		launch_split_compact(s->run, rows, s->kept, s->all.cells, s->all.spans, s->compacted.cells,
-							 s->compacted.spans, s->style->dialect.columns);
+							 s->compacted.spans, s->dialect.columns);
 	}
 	return kept;
 }
@@ -205,11 +270,12 @@ compact(Splitter *s, uint32 rows)
 void
 splitter_queue_cells(Splitter *s)
 {
-	Dialect dialect = s->style->dialect;
+	Dialect dialect = s->dialect;
 	Findings *findings = &s->findings;
 	size_t budget =
 		Max((size_t) run_batch_size(s->run) * CELL_BYTES_PER_BATCH_BYTE, MIN_CELL_BYTES);
-	uint32 rows = Min(findings->rows_left, budget / ((dialect.columns + 1) * sizeof(Cell)));
+	size_t row_size = (dialect.columns + 1) * sizeof(Cell) + s->row_bytes;
+	uint32 rows = Min(findings->rows_left, Max(budget / row_size, 1));
 
 	reserve_rows(s, &s->all, rows);
 	buffer_reserve(s->kept, (rows + (size_t) 1) * sizeof(uint32));
@@ -225,10 +291,11 @@ splitter_queue_cells(Splitter *s)
 void
 splitter_take_cells(Splitter *s, CellBatch *batch)
 {
-	Dialect dialect = s->style->dialect;
+	Dialect dialect = s->dialect;
 	Findings *findings = &s->findings;
 	uint32 rows = s->queued_rows;
 	uint32 counts[COUNT_WORDS];
+	uint32 fate;
 
 	buffer_get(s->counts, 0, sizeof(counts), counts);
 	s->next_row += rows;
@@ -240,6 +307,9 @@ splitter_take_cells(Splitter *s, CellBatch *batch)
 	{
 		rows = ~counts[COUNT_FATAL_ROW];
 		buffer_get(s->all.spans, rows * sizeof(RowSpan), sizeof(uint32), &findings->fatal);
+		buffer_get(s->all.cells, (size_t) rows * dialect.columns * sizeof(Cell), sizeof(uint32),
+				   &fate);
+		findings->fate = fate;
 		findings->rows_left = 0;
 	}
 
@@ -250,7 +320,8 @@ splitter_take_cells(Splitter *s, CellBatch *batch)
 		.cells = result->cells,
 		.spans = result->spans,
 		.window = s->window,
-		.scratch = dialect.quoting != QUOTING_NONE ? s->scratch : NULL,
+		.scratch = s->has_state ? s->scratch : NULL,
+		.is_last = findings->rows_left == 0,
 	};
 }
 

@@ -7,6 +7,17 @@
 #include "format/delimited/style.h"
 
 #define MAX_TEXT_SIZE 255
+#define MAX_NULLS 100
+
+/* A value of an option, in UTF-8. */
+static char *
+checked_text(const char *key, char *value)
+{
+	value = pg_server_to_any(value, (int) strlen(value), PG_UTF8);
+	if (strlen(value) > MAX_TEXT_SIZE || strpbrk(value, "\r\n") != NULL)
+		option_error(key, psprintf("at most %d bytes, with no line end", MAX_TEXT_SIZE));
+	return value;
+}
 
 /* In UTF-8, or `fallback` if absent. */
 static char *
@@ -14,12 +25,7 @@ text_option(Options *options, const char *key, char *fallback)
 {
 	char *value = option_string(options, key);
 
-	if (value == NULL)
-		return fallback;
-	value = pg_server_to_any(value, (int) strlen(value), PG_UTF8);
-	if (strlen(value) > MAX_TEXT_SIZE || strpbrk(value, "\r\n") != NULL)
-		option_error(key, psprintf("at most %d bytes, with no line end", MAX_TEXT_SIZE));
-	return value;
+	return value != NULL ? checked_text(key, value) : fallback;
 }
 
 static char
@@ -40,6 +46,8 @@ read_quoting(Style *style, Options *options)
 	Dialect *dialect = &style->dialect;
 
 	style->is_quote_given = option_value(options, "quote") != NULL;
+	style->is_escape_given = escape != NULL;
+	style->is_format_given = style->csv || option_value(options, "format") != NULL;
 	if (quote[0] == '\0')
 	{
 		if (escape != NULL)
@@ -58,19 +66,68 @@ read_quoting(Style *style, Options *options)
 }
 
 static void
-read_texts(Style *style, Options *options)
+add_null(Style *style, StringInfo texts, const char *null)
 {
 	Dialect *dialect = &style->dialect;
-	char *null = text_option(options, "null", style->csv ? "" : "\\N");
-	char *comment = text_option(options, "comment", "");
 
 	if (dialect->quoting == QUOTING_QUOTES && strchr(null, (int) dialect->quote) != NULL)
 		option_error("null", "free of the quote character");
-	dialect->null_size = strlen(null);
-	dialect->comment_size = strlen(comment);
-	style->texts = palloc0(dialect->null_size + dialect->comment_size + BUFFER_SLACK);
-	memcpy(style->texts, null, dialect->null_size);
-	memcpy(style->texts + dialect->null_size, comment, dialect->comment_size);
+	appendStringInfoChar(texts, (char) strlen(null));
+	appendStringInfoString(texts, null);
+	dialect->null_lengths |= LENGTH_BIT(strlen(null));
+}
+
+static void
+read_nulls(Style *style, StringInfo texts, Options *options)
+{
+	JsonbValue *value = option_value(options, "null");
+	char *form = "a string, or an array of at most " CppAsString2(MAX_NULLS) " strings";
+
+	style->is_null_given = value != NULL;
+	if (value == NULL || value->type == jbvString)
+	{
+		add_null(style, texts, text_option(options, "null", style->csv ? "" : "\\N"));
+		return;
+	}
+
+	JsonbContainer *array = value->type == jbvBinary ? value->val.binary.data : NULL;
+
+	if (array == NULL || !JsonContainerIsArray(array) || JsonContainerSize(array) > MAX_NULLS)
+		option_error("null", form);
+	for (uint32 i = 0; i < JsonContainerSize(array); i++)
+	{
+		JsonbValue *item = getIthJsonbValueFromContainer(array, i);
+
+		if (item->type != jbvString)
+			option_error("null", form);
+		add_null(style, texts,
+				 checked_text("null", pnstrdup(item->val.string.val, item->val.string.len)));
+	}
+}
+
+static void
+read_texts(Style *style, Options *options)
+{
+	StringInfoData texts;
+
+	initStringInfo(&texts);
+	read_nulls(style, &texts, options);
+	style->dialect.null_size = texts.len;
+	appendStringInfoString(&texts, text_option(options, "comment", ""));
+	style->dialect.comment_size = texts.len - style->dialect.null_size;
+	style->texts = memcpy(palloc0(texts.len + BUFFER_SLACK), texts.data, texts.len);
+	pfree(texts.data);
+}
+
+bool
+style_has_in_nulls(const Style *style, char c)
+{
+	const uint8 *texts = (const uint8 *) style->texts;
+
+	for (uint32 at = 0; at < style->dialect.null_size; at += 1 + texts[at])
+		if (memchr(texts + at + 1, c, texts[at]) != NULL)
+			return true;
+	return false;
 }
 
 const char *
@@ -85,7 +142,7 @@ style_refuses_delimiter(const Style *style, char delimiter)
 		return "no backslash, period, lower-case letter or digit when \"format\" is \"copy\"";
 	if ((uint8) delimiter == dialect->quote || (uint8) delimiter == dialect->escape)
 		return "different from the quote and escape characters";
-	if (memchr(style->texts, delimiter, dialect->null_size) != NULL)
+	if (style_has_in_nulls(style, delimiter))
 		return "a character that is not in the null string";
 	return NULL;
 }
@@ -159,6 +216,8 @@ style_read(Style *into, const Shape *shape, bool csv, Options *options)
 	into->is_trim_given = option_value(options, "trim") != NULL;
 	if (into->dialect.trims && into->dialect.quoting == QUOTING_BACKSLASHES)
 		option_error("trim", "left out when \"format\" is \"copy\"");
+	if (option_value(options, "ragged") != NULL)
+		into->dialect.ragged = option_bool(options, "ragged", false) ? RAGGED_TRUE : RAGGED_FALSE;
 	into->header = read_header(options);
 	into->skip = option_int(options, "skip", 0, 0, PG_INT64_MAX);
 	into->dialect.keeps_empty_rows =

@@ -24,7 +24,11 @@ typedef struct Style
 	char delimiter;
 	bool is_delimiter_given;
 	bool is_quote_given;
+	bool is_escape_given;
+	bool is_format_given;
+	bool is_null_given;
 	bool is_trim_given;
+	bool sets_nulls; /* on_error would make a row even of words where numbers belong */
 	HeaderMode header;
 	int64 skip;
 	bool has_fields;
@@ -32,8 +36,10 @@ typedef struct Style
 	ValueOptions values;
 } Style;
 
-/* Reads every option but `encoding`. Dialect.columns is left at zero. `shape` may be NULL. */
+/* Reads the options about the text. Dialect.columns is left at zero. `shape` may be NULL. */
 extern void style_read(Style *into, const Shape *shape, bool csv, Options *options);
+
+extern bool style_has_in_nulls(const Style *style, char c);
 
 /* Why a character cannot be the delimiter, to follow "must be", or NULL if it can. */
 extern const char *style_refuses_delimiter(const Style *style, char delimiter);
