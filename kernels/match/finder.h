@@ -60,14 +60,6 @@ finder_enter(Finder *finder, TextSpan span, u32 from, u32 to)
 	finder->passed = 0;
 }
 
-/* Passes over the matches that start before `position`, which is beyond finder->start. */
-INLINE void
-finder_skip(Finder *finder, u32 position)
-{
-	finder->passed &= ~low_bits(position - finder->base);
-	finder->next = MAX(finder->next, position);
-}
-
 /* Which of eight positions pass, given their entries and the bytes after their windows. */
 INLINE u64
 entries_passed(u64 entries, u64 following)

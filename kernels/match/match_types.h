@@ -1,7 +1,7 @@
 /*
  * A compiled keyword set: a filter, and a trie for the positions that pass it.
  *
- * Keywords fall into up to MAX_TIERS tiers by length, so that one short keyword does not weaken the
+ * Keywords fall into a few tiers by length, so that one short keyword does not weaken the
  * filter for all the long ones. Each tier has a window, which none of its keywords is shorter than.
  * The filter has a byte for each hash value: 0 if no keyword starts with such a window, a mark of
  * the byte that follows the window if all those keywords agree on it, and otherwise FILTER_ANY.
@@ -18,7 +18,6 @@
 
 #include "kernels/lib/types.h"
 
-#define MAX_TIERS 5
 #define MAX_STRIDE 8
 #define FILTER_ANY 0x80
 #define TIER_ROOT(tier) (NONE - (tier))
