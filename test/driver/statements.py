@@ -40,6 +40,9 @@ TEMPLATES = {
     f"""'{{"format": "copy"}}') t({COLUMNS})""",
     "filtered": f"SELECT * FROM gpu_csv_rows($csv) t({COLUMNS}) WHERE id IN (1, 2) OR total > 9 "
     "AND ratio < 4 AND (note LIKE '%d _é' OR gpu_contains('{word}', note))",
+    "tsv_extras": r"SELECT * FROM gpu_tsv_rows(ARRAY[$tsv, E'id\tn\n1\t\"a\"\"\"\nid\tn'], "
+    """'{"fields": ["id", null], "unknown_into": "rest", "headings": {"at": "#line"}, """
+    """"header": "ignore", "on_error": "skip"}') t(id int, at int, rest jsonb)""",
     "tsv_load": "SELECT rows_loaded FROM gpu_tsv_load('loaded', $tsv)",
     "indexed_load": "SELECT rows_loaded FROM gpu_tsv_load('loaded', "
     "array_fill($tsv, ARRAY[130 / cardinality($ones) + 1]))",

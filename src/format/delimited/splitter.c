@@ -71,7 +71,6 @@ splitter_create(Run *run, const Style *style, Remarks *remarks)
 	s->run = run;
 	s->style = style;
 	s->remarks = remarks;
-	s->chunk_size = run->gpu_shape ? GPU_CHUNK_SIZE : CPU_CHUNK_SIZE;
 	initStringInfo(&s->segment_list);
 	initStringInfo(&s->map_list);
 	for (size_t i = 0; i < lengthof(buffers); i++)
@@ -89,6 +88,8 @@ segment_array(const Splitter *s)
 void
 splitter_clear(Splitter *s)
 {
+	/* The run may have moved to another device since the last window. */
+	s->chunk_size = s->run->gpu_shape ? GPU_CHUNK_SIZE : CPU_CHUNK_SIZE;
 	resetStringInfo(&s->segment_list);
 	resetStringInfo(&s->map_list);
 	s->segment_count = s->chunks = s->words = s->next_row = 0;
