@@ -159,7 +159,7 @@ def test_failures_load_nothing_and_keep_the_session(role):
         ("t TO STDOUT (FORMAT gpu_csv)", "only for COPY FROM"),
         ("(SELECT 1) TO STDOUT (FORMAT gpu_xml)", "only for COPY FROM"),
         ("t FROM PROGRAM 'true' (FORMAT gpu_csv)", "program"),
-        ("t FROM STDIN (FORMAT gpu_csv) WHERE id > 0", "WHERE"),
+        ("t FROM STDIN (FORMAT gpu_csv) WHERE nope > 0", "does not exist"),
         ("t FROM STDIN (FORMAT gpu_csv, FREEZE)", "not recognized"),
         ("t FROM STDIN (FORMAT gpu_csv, ROW_PATH '/a')", "not recognized"),
         ("t FROM STDIN (FORMAT csv, FORMAT gpu_csv)", "redundant"),

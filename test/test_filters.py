@@ -178,6 +178,13 @@ def test_only_passing_rows_come_back(db, tables):
             assert scan.get("Rows Removed by Device Filter", 0) == dropped, where
 
 
+@pytest.mark.parametrize("where", ["int4_ < int8_", "length(text_) = 1"])
+def test_two_columns_and_lengths(db, tables, where):
+    tables(PLAIN)
+    assert ids(db, "ours", where) == ids(db, "theirs", where) != []
+    assert "Device Filter" in scan_of(db, f"SELECT id FROM ours WHERE {where}")
+
+
 @pytest.mark.parametrize(
     "where",
     [
@@ -185,7 +192,7 @@ def test_only_passing_rows_come_back(db, tables):
         "text_ = 'b' COLLATE blind",
         "timestamp_ < '2000-01-01 00:00+01'::timestamptz",
         "int4_::oid > 7::oid",
-        "int4_ = int8_",
+        "int4_ = numeric_",
         "int4_ < random() * 0",
         "text_ ILIKE 'b'",
     ],

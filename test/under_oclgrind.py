@@ -14,6 +14,8 @@ NO_REPORT = re.compile(r"\d{4}-\d\d-\d\d |\t|\d+ warnings? generated")
 
 # What reaches the kernels that ordinary input does not.
 CASES = STATEMENTS | {
+    "partitions": r"""SELECT rows_loaded FROM gpu_csv_load('parted',
+                      repeat(E'1,more than twelve,2.5,1e-3\n', 150))""",
     "all_keywords": """SELECT gpu_contains('{at,do}', t, '{"match": "all"}')
                        FROM inputs, unnest(texts[1:2]) t""",
     "empty_keyword": """SELECT * FROM gpu_keyword_hits('{"",é}', '{café,""}')""",
@@ -35,6 +37,13 @@ CASES = STATEMENTS | {
     "long_value": "SELECT * FROM gpu_tsv_rows(repeat('word ', 4000)) t(a text)",
 }
 
+PARTITIONS = """
+    CREATE TEMP TABLE parted (a int, b text CHECK (length(b) < 20), c numeric, d float4,
+                              CHECK (d = d)) PARTITION BY RANGE (c, d);
+    CREATE TEMP TABLE part PARTITION OF parted FOR VALUES FROM (0, 0) TO (9, MAXVALUE)
+    PARTITION BY HASH (a, b);
+    CREATE TEMP TABLE leaf PARTITION OF part FOR VALUES WITH (MODULUS 1, REMAINDER 0)"""
+
 launched = set()
 
 
@@ -47,6 +56,7 @@ def test_statement(name, shape):
             lambda notice: launched.update(re.findall(r" ms +\d+  (\w+)", notice.message_primary))
         )
         db.execute(setup(40))
+        db.execute(PARTITIONS)
         db.execute("SET gpuxml.device = host")
         expected = db.execute(CASES[name]).fetchall()
         db.execute("SET gpuxml.device = oclgrind; SET gpuxml.profile = on")

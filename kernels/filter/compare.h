@@ -1,4 +1,4 @@
-/* Orders values as their B-tree operator classes do. Each needs BUFFER_SLACK after its bytes. */
+/* Orders values as their B-tree operator classes do. Those of fixed size are aligned. */
 #ifndef KERNELS_FILTER_COMPARE_H
 #define KERNELS_FILTER_COMPARE_H
 
@@ -15,7 +15,7 @@
 FUNCTION i64
 float_key(GLOBAL const u8 *p, u32 size)
 {
-	u64 bits = load64(p) << (64 - 8 * size);
+	u64 bits = (u64) load_signed(p, size) << (64 - 8 * size);
 	u64 magnitude = bits & 0x7FFFFFFFFFFFFFFFUL;
 
 	if (magnitude == 0)
@@ -34,6 +34,13 @@ float_key(GLOBAL const u8 *p, u32 size)
 	return bits >> 63 != 0 ? -(i64) magnitude : (i64) magnitude;
 }
 
+/* A numeric is not aligned behind a one-byte varlena header. */
+INLINE i32
+numeric_word(GLOBAL const u8 *p)
+{
+	return (i16) (p[0] | p[1] << 8);
+}
+
 /* A stored numeric, whose digits are in base 10,000 and have no zeros at either end. */
 typedef struct NumericParts
 {
@@ -45,7 +52,7 @@ typedef struct NumericParts
 FUNCTION NumericParts
 numeric_parts(GLOBAL const u8 *p, u32 size)
 {
-	u32 header = (u32) load64(p) & 0xFFFF;
+	u32 header = (u32) numeric_word(p) & 0xFFFF;
 	NumericParts parts = {0, 0, 2};
 
 	if (header >= 0xC000)
@@ -57,7 +64,7 @@ numeric_parts(GLOBAL const u8 *p, u32 size)
 	}
 	else
 	{
-		parts.weight = (i32) load_signed(p + 2, 2);
+		parts.weight = numeric_word(p + 2);
 		parts.digits = 4;
 		parts.rank = size <= 4 ? 0 : (header & 0x4000) != 0 ? -1 : 1;
 	}
@@ -77,9 +84,18 @@ compare_numerics(GLOBAL const u8 *a, u32 a_size, GLOBAL const u8 *b, u32 b_size)
 
 	for (; difference == 0 && (x.digits < a_size || y.digits < b_size);
 		 x.digits += 2, y.digits += 2)
-		difference = (x.digits < a_size ? (i32) load_signed(a + x.digits, 2) : 0) -
-					 (y.digits < b_size ? (i32) load_signed(b + y.digits, 2) : 0);
+		difference = (x.digits < a_size ? numeric_word(a + x.digits) : 0) -
+					 (y.digits < b_size ? numeric_word(b + y.digits) : 0);
 	return ORDER_OF(difference * x.rank, 0);
+}
+
+/* How many of a value's bytes count. */
+INLINE u32
+significant_size(u32 ordering, GLOBAL const u8 *value, u32 size)
+{
+	while (ordering == ORDERING_PADDED && size > 0 && value[size - 1] == ' ')
+		size--;
+	return size;
 }
 
 /* The ORDER_ bit that says how `a` stands to `b`. */
@@ -88,13 +104,15 @@ compare_values(u32 ordering, GLOBAL const u8 *a, u32 a_size, GLOBAL const u8 *b,
 {
 	if (ordering == ORDERING_NUMERIC)
 		return compare_numerics(a, a_size, b, b_size);
-	if (ordering != ORDERING_BYTES)
+	if (ordering == ORDERING_INTEGER || ordering == ORDERING_FLOAT)
 	{
 		i64 x = ordering == ORDERING_FLOAT ? float_key(a, a_size) : load_signed(a, a_size);
 		i64 y = ordering == ORDERING_FLOAT ? float_key(b, b_size) : load_signed(b, b_size);
 
 		return ORDER_OF(x, y);
 	}
+	a_size = significant_size(ordering, a, a_size);
+	b_size = significant_size(ordering, b, b_size);
 	for (u32 i = 0; i < MIN(a_size, b_size); i++)
 		if (a[i] != b[i])
 			return ORDER_OF(a[i], b[i]);

@@ -10,7 +10,7 @@
 
 #include "kernels/filter/compare.h"
 
-/* One work-item searches a text, so a longer one is left to the backend. */
+/* One work-item goes through a text, so a longer one is left to the backend. */
 #define LONGEST_SEARCHED (256 * 1024)
 
 /* Matching a pattern can take the product of the two lengths; it gets this many steps a byte. */
@@ -132,6 +132,30 @@ search_constants(GLOBAL const u8 *program, GLOBAL const ConditionConstant *const
 }
 
 FUNCTION Truth
+test_length(GLOBAL const u8 *text, u32 size, ConditionStep step, i64 other)
+{
+	i64 length = size;
+
+	for (u32 i = 0; step.ordering != 0 && i < size; i++)
+		length -= (text[i] & 0xC0) == 0x80;
+	return TRUTH_OF((ORDER_OF(length, other) & step.argument) != 0);
+}
+
+FUNCTION Truth
+test_two_attributes(ConditionStep step, GLOBAL const u8 *tuple, Attribute a, Attribute b)
+{
+	if (a.state == ATTRIBUTE_NULL || b.state == ATTRIBUTE_NULL)
+		return truth_between(TRUTH_NULL, TRUTH_NULL);
+	if (a.state != ATTRIBUTE_PLAIN || b.state != ATTRIBUTE_PLAIN ||
+		MAX(a.size, b.size) > LONGEST_SEARCHED)
+		return TRUTH_UNSURE;
+
+	u32 order = compare_values(step.ordering, tuple + a.at, a.size, tuple + b.at, b.size);
+
+	return TRUTH_OF((order & step.argument) != 0);
+}
+
+FUNCTION Truth
 test_attribute(GLOBAL const u8 *program, ConditionStep step, GLOBAL const u8 *tuple,
 			   Attribute value)
 {
@@ -148,12 +172,17 @@ test_attribute(GLOBAL const u8 *program, ConditionStep step, GLOBAL const u8 *tu
 		return truth_between(TRUTH_NULL, TRUTH_NULL);
 	if (is_list || step.operation == CONDITION_COMPARE)
 	{
+		if (step.ordering == ORDERING_PADDED && value.size > LONGEST_SEARCHED)
+			return TRUTH_UNSURE;
 		search_constants(program, constants, is_list ? step.argument : 1, step.ordering,
 						 tuple + value.at, value.size, &order);
 		return TRUTH_OF((order & (is_list ? ORDER_EQUAL : step.argument)) != 0);
 	}
 	if (value.size > LONGEST_SEARCHED)
 		return TRUTH_UNSURE;
+	if (step.operation == CONDITION_LENGTH)
+		return test_length(tuple + value.at, value.size, step,
+						   load_signed(program + constants->at, constants->size));
 	if (step.operation == CONDITION_LIKE)
 		return match_like(tuple + value.at, value.size, program + constants->at, constants->size,
 						  step.argument != 0);
@@ -196,6 +225,10 @@ condition_evaluate(GLOBAL const u8 *program, GLOBAL const u8 *tuple, u32 length)
 		}
 		else if (step.operation == CONDITION_NULL)
 			truth = truth_between(TRUTH_NULL, TRUTH_NULL);
+		else if (step.operation == CONDITION_COMPARE_TWO)
+			truth = test_two_attributes(step, tuple,
+										attribute_find(tuple, length, storages, step.attribute),
+										attribute_find(tuple, length, storages, step.constants));
 		else if (step.operation != CONDITION_UNSURE)
 			truth = test_attribute(program, step, tuple,
 								   attribute_find(tuple, length, storages, step.attribute));

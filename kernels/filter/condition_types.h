@@ -27,7 +27,9 @@ typedef enum ConditionOperation
 
 	/* These read an attribute. */
 	CONDITION_IS_NULL,
-	CONDITION_COMPARE, /* with one constant: `argument` has the ORDER_ bits that make it true */
+	CONDITION_COMPARE,     /* with one constant: `argument` has the ORDER_ bits that make it true */
+	CONDITION_COMPARE_TWO, /* likewise, with the attribute that `constants` numbers */
+	CONDITION_LENGTH,  /* its length with a constant; `ordering` says whether to count in UTF-8 */
 	CONDITION_IN,      /* among `argument` constants, which ascend */
 	CONDITION_LIKE,    /* the constant is a pattern; `argument` says whether the text is UTF-8 */
 	CONDITION_CONTAINS /* the constant is a keyword set's image, and `argument` its SetShape's
@@ -45,7 +47,8 @@ typedef enum Ordering
 	ORDERING_INTEGER,
 	ORDERING_FLOAT,
 	ORDERING_NUMERIC,
-	ORDERING_BYTES
+	ORDERING_BYTES,
+	ORDERING_PADDED /* bytes, without trailing spaces */
 } Ordering;
 
 /* A value as a tuple holds it, without any varlena header. */

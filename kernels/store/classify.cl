@@ -1,5 +1,6 @@
 /* Tags each tuple of a slice with its partition, if it passes the table's checks. */
 #include "kernels/store/classify.h"
+#include "kernels/tuple/tuple_types.h"
 
 ITEM_KERNEL void
 classify_rows(u32 item, GLOBAL const u8 *block, GLOBAL const u8 *tuples,

@@ -2,7 +2,7 @@
 #ifndef KERNELS_TUPLE_WALK_H
 #define KERNELS_TUPLE_WALK_H
 
-#include "kernels/lib/bytes.h"
+#include "kernels/lib/prelude.h"
 #include "kernels/tuple/walk_types.h"
 
 #define TUPLE_INFOMASK_AT 20
@@ -43,7 +43,7 @@ attribute_at(GLOBAL const u8 *tuple, u32 length, u32 at, u32 storage)
 	found.at = (at + STORAGE_ALIGNMENT(storage) - 1) & ~(STORAGE_ALIGNMENT(storage) - 1);
 	if (is_varlena)
 	{
-		u32 header = found.at + 4 <= length ? (u32) load64(tuple + found.at) : 0;
+		u32 header = found.at + 4 <= length ? *(GLOBAL const u32 *) (tuple + found.at) : 0;
 
 		found.state = (header & 3) != 0 ? ATTRIBUTE_OPAQUE : ATTRIBUTE_PLAIN;
 		found.at += 4;
@@ -83,11 +83,15 @@ attribute_find(GLOBAL const u8 *tuple, u32 length, GLOBAL const u32 *storages, u
 	return found;
 }
 
-/* A signed integer of 1, 2, 4 or 8 bytes. */
+/* A signed integer of 1, 2, 4 or 8 bytes, which is aligned to its size. */
 INLINE i64
 load_signed(GLOBAL const u8 *p, u32 size)
 {
-	return (i64) (load64(p) << (64 - 8 * size)) >> (64 - 8 * size);
+	if (size == 8)
+		return *(GLOBAL const i64 *) p;
+	if (size == 4)
+		return *(GLOBAL const i32 *) p;
+	return size == 2 ? *(GLOBAL const i16 *) p : (i8) *p;
 }
 
 #endif

@@ -83,10 +83,6 @@ check_statement(const CopyStmt *statement, const char *format)
 		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
 				errmsg("COPY format \"%s\" cannot read from a program", format),
 				errhint("psql's \\copy can. Compressed files need no program."));
-	if (statement->whereClause != NULL)
-		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-				errmsg("COPY format \"%s\" takes no WHERE clause", format),
-				errhint("Use INSERT ... SELECT ... FROM %s_rows(...) WHERE ...", format));
 }
 
 static bool
@@ -162,7 +158,7 @@ static int64
 copy_from(ParseState *pstate, const CopyStmt *statement, LoadFormat format)
 {
 	DefElem *given[lengthof(copy_option_names)] = {0};
-	LoadTable table = {.columns = statement->attlist};
+	LoadTable table = {.columns = statement->attlist, .where = statement->whereClause};
 
 	check_statement(statement, format_names[format]);
 	sort_options(pstate, statement, format, given);

@@ -133,15 +133,8 @@ plan_comparison(const ConditionCompiler *c, Expr *column, Oid opno, Oid value_ty
 
 	Oid type = getBaseType(exprType((Node *) column));
 	uint32 orders = orders_of(opno, type);
-	int ordering = ordering_of(type, collation);
 	bool is_equality = orders == ORDER_EQUAL || orders == (ORDER_LESS | ORDER_GREATER);
-
-	/* Equal values of these have equal bytes, however they are ordered. */
-	if (is_equality && type_is_enum(type))
-		ordering = ORDERING_INTEGER;
-	if (is_equality && type == TEXTOID && OidIsValid(collation) &&
-		get_collation_isdeterministic(collation))
-		ordering = ORDERING_BYTES;
+	int ordering = (is_equality ? equality_ordering_of : ordering_of)(type, collation);
 
 	/* Dates and timestamps share a family, but comparing two kinds takes the time zone. */
 	value_type = getBaseType(value_type);
@@ -191,6 +184,24 @@ compile_like(ConditionCompiler *c, const OpExpr *test, bool is_negated)
 	return true;
 }
 
+/* Fills in the step for "length(column) operator value". */
+static bool
+plan_length(const ConditionCompiler *c, const FuncExpr *call, Oid opno, ConditionStep *step)
+{
+	bool counts_characters = call->funcid == F_LENGTH_TEXT || call->funcid == F_CHAR_LENGTH_TEXT ||
+							 call->funcid == F_CHARACTER_LENGTH_TEXT;
+	bool is_multibyte = counts_characters && pg_database_encoding_max_length() > 1;
+
+	if ((!counts_characters && call->funcid != F_OCTET_LENGTH_TEXT) ||
+		(is_multibyte && GetDatabaseEncoding() != PG_UTF8))
+		return false;
+
+	int attribute = attribute_of(c, linitial(call->args));
+
+	*step = (ConditionStep){CONDITION_LENGTH, attribute, is_multibyte, orders_of(opno, INT4OID), 0};
+	return attribute >= 0 && step->argument != 0;
+}
+
 static bool
 compile_operator(ConditionCompiler *c, const OpExpr *test)
 {
@@ -202,15 +213,22 @@ compile_operator(ConditionCompiler *c, const OpExpr *test)
 	if (function == F_TEXTLIKE || function == F_TEXTNLIKE)
 		return compile_like(c, test, function == F_TEXTNLIKE);
 
-	bool is_reversed = attribute_of(c, linitial(test->args)) < 0;
+	bool is_reversed = is_same_for_all_rows(linitial(test->args));
+	Oid opno = is_reversed ? get_commutator(test->opno) : test->opno;
 	Expr *column = list_nth(test->args, is_reversed);
 	Expr *other = list_nth(test->args, !is_reversed);
 
-	if (!is_same_for_all_rows((Node *) other) ||
-		!plan_comparison(c, column, is_reversed ? get_commutator(test->opno) : test->opno,
-						 exprType((Node *) other), test->inputcollid, &step))
+	if (!(IsA(column, FuncExpr) ? plan_length(c, (FuncExpr *) column, opno, &step)
+								: plan_comparison(c, column, opno, exprType((Node *) other),
+												  test->inputcollid, &step)))
 		return false;
-	add_test_against(c, step, other);
+	if (is_same_for_all_rows((Node *) other))
+		add_test_against(c, step, other);
+	else if (step.operation == CONDITION_COMPARE && attribute_of(c, other) >= 0)
+		add_step(c, (ConditionStep){CONDITION_COMPARE_TWO, step.attribute, step.ordering,
+									step.argument, attribute_of(c, other)});
+	else
+		return false;
 	return true;
 }
 

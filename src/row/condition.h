@@ -1,8 +1,9 @@
 /*
  * Conditions that kernels evaluate on formed tuples; see kernels/filter/condition.h.
  *
- * These are tests of a column against something that is the same for every row, joined by AND, OR
- * and NOT. Only tests that give exactly PostgreSQL's answer are taken, and none can raise an error.
+ * These are tests of a column against another or against something that is the same for every row,
+ * joined by AND, OR and NOT. Only tests that give exactly PostgreSQL's answer are taken, and none
+ * can raise an error.
  */
 #ifndef GPUXML_ROW_CONDITION_H
 #define GPUXML_ROW_CONDITION_H

@@ -2,6 +2,7 @@
 #include "postgres.h"
 
 #include "access/tupmacs.h"
+#include "catalog/pg_collation.h"
 #include "catalog/pg_type.h"
 #include "miscadmin.h"
 #include "utils/lsyscache.h"
@@ -47,9 +48,21 @@ ordering_of(Oid type, Oid collation)
 		case TEXTOID:
 		case VARCHAROID:
 			return OidIsValid(collation) && COLLATES_AS_C(collation) ? ORDERING_BYTES : -1;
+		case BPCHAROID:
+			return OidIsValid(collation) && COLLATES_AS_C(collation) ? ORDERING_PADDED : -1;
 		default:
 			return -1;
 	}
+}
+
+int
+equality_ordering_of(Oid type, Oid collation)
+{
+	if (type_is_enum(getBaseType(type)))
+		return ORDERING_INTEGER;
+	if (OidIsValid(collation) && get_collation_isdeterministic(collation))
+		collation = C_COLLATION_OID;
+	return ordering_of(type, collation);
 }
 
 uint32
@@ -106,7 +119,6 @@ void
 program_sort_constants(StringInfo program, ConditionConstant *constants, int count,
 					   Ordering ordering)
 {
-	enlargeStringInfo(program, BUFFER_SLACK);
 	qsort_arg(constants, count, sizeof(ConditionConstant), compare_constants,
 			  &(ConstantSort){(const u8 *) program->data, ordering});
 }

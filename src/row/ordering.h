@@ -14,6 +14,9 @@ extern uint32 attribute_storage(Form_pg_attribute attribute);
  */
 extern int ordering_of(Oid type, Oid collation);
 
+/* The same where only equality matters, which more types and collations settle by their bytes. */
+extern int equality_ordering_of(Oid type, Oid collation);
+
 /* Appends a value, which is not NULL, to a program. */
 extern ConditionConstant program_add_constant(StringInfo program, Datum value, Oid type);
 

@@ -1,4 +1,4 @@
-/* How PostgreSQL 14 to 18 differ in constraints, sequences and collations. */
+/* How PostgreSQL 14 to 18 differ in constraints and sequences. */
 #ifndef GPUXML_STORE_COMPAT_H
 #define GPUXML_STORE_COMPAT_H
 
@@ -9,13 +9,11 @@
 #define ATTRIBUTE_IS_VIRTUAL(attribute) ((attribute)->attgenerated == ATTRIBUTE_GENERATED_VIRTUAL)
 #define EXPAND_VIRTUAL_COLUMNS(node, rel) expand_generated_columns_in_expr(node, rel, 1)
 #define CONSTRAINT_HAS_PERIOD(constraint) ((constraint)->conperiod)
-#define COLLATION_IS_C(collation) (pg_newlocale_from_collation(collation)->collate_is_c)
 #else
 #define CHECK_IS_ENFORCED(check) true
 #define ATTRIBUTE_IS_VIRTUAL(attribute) false
 #define EXPAND_VIRTUAL_COLUMNS(node, rel) (node)
 #define CONSTRAINT_HAS_PERIOD(constraint) false
-#define COLLATION_IS_C(collation) lc_collate_is_c(collation)
 #endif
 
 #if PG_VERSION_NUM >= 160000

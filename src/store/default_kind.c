@@ -2,7 +2,6 @@
 #include "postgres.h"
 
 #include "access/transam.h"
-#include "access/xact.h"
 #include "catalog/dependency.h"
 #include "catalog/pg_proc.h"
 #include "commands/extension.h"
@@ -12,9 +11,9 @@
 #include "utils/datum.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
-#include "utils/resowner.h"
 
 #include "base/compat.h"
+#include "store/attempt.h"
 #include "store/default_kind.h"
 
 /* Kernels do not compress a constant, so a long one is left to the toaster. */
@@ -120,57 +119,37 @@ examine_stable(Expr *planned, Form_pg_attribute attribute, DefaultFacts *facts)
 	FreeExprContext(context, true);
 }
 
+typedef struct Examination
+{
+	Expr *expression;
+	Form_pg_attribute attribute;
+	bool ahead;
+	DefaultFacts facts;
+} Examination;
+
 /* Planning fills in functions' default arguments and inlines SQL functions, so it comes first. */
 static void
-examine(Expr *expression, Form_pg_attribute attribute, bool ahead, DefaultFacts *facts)
+examine(void *argument)
 {
-	Node *planned = (Node *) expression_planner(expression);
+	Examination *given = argument;
+	Node *planned = (Node *) expression_planner(given->expression);
 
-	facts->uses_sequence = uses_sequence(planned, NULL);
+	given->facts.uses_sequence = uses_sequence(planned, NULL);
 	if (may_read_tables(planned, NULL))
 		return;
-	facts->kind = DEFAULT_PER_ROW;
-	if (ahead && contain_volatile_functions(planned))
-		examine_volatile(planned, attribute, facts);
-	else if (ahead)
-		examine_stable((Expr *) planned, attribute, facts);
+	given->facts.kind = DEFAULT_PER_ROW;
+	if (given->ahead && contain_volatile_functions(planned))
+		examine_volatile(planned, given->attribute, &given->facts);
+	else if (given->ahead)
+		examine_stable((Expr *) planned, given->attribute, &given->facts);
 }
 
-/* A default that fails here is left to fail again, for the first row that needs it. */
+/* A default that fails keeps the kind that it had reached, which has it evaluated for each row. */
 DefaultFacts
 default_examine(Expr *expression, Form_pg_attribute attribute, bool ahead)
 {
-	MemoryContext caller = CurrentMemoryContext;
-	ResourceOwner owner = CurrentResourceOwner;
-	DefaultFacts *facts = palloc(sizeof(DefaultFacts));
+	Examination examination = {expression, attribute, ahead, {.kind = DEFAULT_VOLATILE}};
 
-	*facts = (DefaultFacts){.kind = DEFAULT_VOLATILE};
-	BeginInternalSubTransaction(NULL);
-	MemoryContextSwitchTo(caller);
-	PG_TRY();
-	{
-		examine(expression, attribute, ahead, facts);
-		ReleaseCurrentSubTransaction();
-	}
-	PG_CATCH();
-	{
-		MemoryContextSwitchTo(caller);
-
-		ErrorData *error = CopyErrorData();
-
-		FlushErrorState();
-		RollbackAndReleaseCurrentSubTransaction();
-		MemoryContextSwitchTo(caller);
-		CurrentResourceOwner = owner;
-
-		/* A cancel or a timeout is not the default's own error, and would not come again. */
-		if (ERRCODE_TO_CATEGORY(error->sqlerrcode) == ERRCODE_OPERATOR_INTERVENTION ||
-			ERRCODE_TO_CATEGORY(error->sqlerrcode) == ERRCODE_TRANSACTION_ROLLBACK ||
-			error->sqlerrcode == ERRCODE_LOCK_NOT_AVAILABLE)
-			ReThrowError(error);
-	}
-	PG_END_TRY();
-	MemoryContextSwitchTo(caller);
-	CurrentResourceOwner = owner;
-	return *facts;
+	attempt(examine, &examination);
+	return examination.facts;
 }

@@ -35,7 +35,7 @@ typedef struct Default
 struct Defaults
 {
 	EState *estate;
-	AttributeLayout *layouts;
+	uint32 *storages;
 	NullableDatum *constants;
 	int column_count;
 	int count;
@@ -91,7 +91,7 @@ defaults_create(EState *estate, Relation rel, List *attnums, bool ahead)
 	ListCell *cell;
 
 	defaults->estate = estate;
-	defaults->layouts = tuple_layouts(desc);
+	defaults->storages = tuple_storages(desc);
 	defaults->constants = palloc(desc->natts * sizeof(NullableDatum));
 	defaults->column_count = list_length(attnums);
 	foreach (cell, attnums)
@@ -195,7 +195,7 @@ write_value(const Defaults *defaults, const Default *item, const TupleBatch *bat
 			Datum value)
 {
 	Form_pg_attribute attribute = item->attribute;
-	char *place = tuple_find_value(batch->tuples[row], batch->lengths[row], defaults->layouts,
+	char *place = tuple_find_value(batch->tuples[row], batch->lengths[row], defaults->storages,
 								   attribute->attnum);
 
 	if (attribute->attbyval)

@@ -122,7 +122,7 @@ decompress_values(InsertExecutor *executor, TupleTableSlot *slot)
 	{
 		struct varlena *value = (struct varlena *) DatumGetPointer(slot->tts_values[i]);
 
-		if (!slot->tts_isnull[i] && executor->plan->layouts[i].length < 0 &&
+		if (!slot->tts_isnull[i] && TupleDescAttr(slot->tts_tupleDescriptor, i)->attlen < 0 &&
 			VARATT_IS_COMPRESSED(value))
 			slot->tts_values[i] = PointerGetDatum(detoast_attr(value));
 	}
@@ -145,7 +145,7 @@ route_row(InsertExecutor *executor, HeapTuple given, TupleTableSlot **slot)
 	Leaf *leaf = executor_leaf(executor, info);
 
 	if (leaf->plan.decompress &&
-		tuple_has_compressed(given->t_data, given->t_len, executor->plan->layouts))
+		tuple_has_compressed(given->t_data, given->t_len, executor->plan->storages))
 	{
 		plan_note(executor->plan, info->ri_RelationDesc,
 				  "it cannot take long values as they were compressed for the target");
@@ -230,6 +230,38 @@ form_tuple(Leaf *leaf, TupleTableSlot *slot)
 	return tuple;
 }
 
+static bool
+is_excluded(InsertExecutor *executor, TupleTableSlot *slot)
+{
+	ExprContext *context = GetPerTupleExprContext(executor->load->estate);
+
+	if (executor->where == NULL && executor->plan->where != NIL)
+		executor->where = ExecPrepareQual(executor->plan->where, executor->load->estate);
+	context->ecxt_scantuple = slot;
+	return !ExecQual(executor->where, context);
+}
+
+/* Takes a row that has its defaults to its leaf. */
+static Leaf *
+insert_row(InsertExecutor *executor, HeapTuple given, TupleTableSlot *slot, uint32 row)
+{
+	Leaf *leaf = route_row(executor, given, &slot);
+
+	if (prepare_row(executor, leaf, slot))
+	{
+		bool is_changed =
+			slot != executor->given || leaf->plan.has_before_trigger || leaf->plan.has_generated;
+		HeapTuple tuple = is_changed ? form_tuple(leaf, slot) : given;
+
+		group_add(executor->group, leaf, tuple->t_data, tuple->t_len, row);
+	}
+
+	/* Defaults can make rows far larger than the step that they came in. */
+	if (leaf->plan.row_by_row != NULL || group_is_full(executor->group))
+		group_store(executor->group);
+	return leaf;
+}
+
 Leaf *
 executor_insert(InsertExecutor *executor, const TupleBatch *batch, uint32 row, DefaultKind defaults)
 {
@@ -237,11 +269,12 @@ executor_insert(InsertExecutor *executor, const TupleBatch *batch, uint32 row, D
 						   .t_tableOid = RelationGetRelid(executor->plan->rel),
 						   .t_data = batch->tuples[row]};
 	TupleTableSlot *slot = ExecStoreHeapTuple(&given, executor->given, false);
+	Leaf *leaf = NULL;
 
 	Assert(defaults != DEFAULT_IN_PLACE);
 	CHECK_FOR_INTERRUPTS();
 	executor->load->row = row;
-	if (defaults == DEFAULT_VOLATILE)
+	if (defaults == DEFAULT_VOLATILE || executor->plan->has_volatile_where)
 		store_rows_before(executor, slot);
 	ResetPerTupleExprContext(executor->load->estate);
 	if (defaults != DEFAULT_CONSTANT)
@@ -249,22 +282,11 @@ executor_insert(InsertExecutor *executor, const TupleBatch *batch, uint32 row, D
 		slot = changeable(executor, slot);
 		defaults_evaluate(executor->plan->defaults, slot->tts_values, slot->tts_isnull);
 	}
-
-	Leaf *leaf = route_row(executor, &given, &slot);
-
-	if (prepare_row(executor, leaf, slot))
-	{
-		bool is_changed =
-			slot != executor->given || leaf->plan.has_before_trigger || leaf->plan.has_generated;
-		HeapTuple tuple = is_changed ? form_tuple(leaf, slot) : &given;
-
-		group_add(executor->group, leaf, tuple->t_data, tuple->t_len, row);
-	}
+	if (is_excluded(executor, slot))
+		executor->rows_excluded++;
+	else
+		leaf = insert_row(executor, &given, slot, row);
 	ExecClearTuple(executor->given);
-
-	/* Defaults can make rows far larger than the step that they came in. */
-	if (leaf->plan.row_by_row != NULL || group_is_full(executor->group))
-		group_store(executor->group);
 	return leaf;
 }
 

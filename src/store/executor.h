@@ -20,6 +20,8 @@ typedef struct InsertExecutor
 	TupleTableSlot *given;                 /* a row as the source gave it */
 	TupleTableSlot *changed;               /* and with some values replaced */
 	List *leaves;
+	ExprState *where; /* NULL until it is needed */
+	int64 rows_excluded;
 } InsertExecutor;
 
 /* Sets the target up as COPY does, and fires nothing. The caller then sets `plan`. */
@@ -31,7 +33,8 @@ extern Leaf *executor_leaf(InsertExecutor *executor, ResultRelInfo *info);
 
 /*
  * Takes a row of the batch to its leaf, which it returns, and adds it to the group unless a trigger
- * takes it. `defaults` is the kind of those that the row still lacks, DEFAULT_CONSTANT for none.
+ * takes it. Returns NULL if WHERE excludes the row. `defaults` is the kind of those that the row
+ * still lacks, DEFAULT_CONSTANT for none.
  */
 extern Leaf *executor_insert(InsertExecutor *executor, const TupleBatch *batch, uint32 row,
 							 DefaultKind defaults);

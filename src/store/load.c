@@ -98,8 +98,8 @@ open_tables(Load *load, ParseState *pstate, const LoadTable *tables, Options *op
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				errmsg("option \"columns\" cannot be combined with a column list"));
 	for (int i = 0; i < load->table_count; i++)
-		load->targets[load->target_count++] =
-			target_open(pstate, tables[i].relid, columns != NIL ? columns : tables[i].columns);
+		load->targets[load->target_count++] = target_open(
+			pstate, tables[i].relid, columns != NIL ? columns : tables[i].columns, tables[i].where);
 }
 
 static void
@@ -168,9 +168,9 @@ make_format(LoadFormat format, const Shape *shapes, const LoadTable *tables, int
 static void
 report_progress(Load *load)
 {
-	static const int fields[] = {PROGRESS_COPY_COMMAND, PROGRESS_COPY_TYPE,
-								 PROGRESS_COPY_BYTES_TOTAL, PROGRESS_COPY_BYTES_PROCESSED,
-								 PROGRESS_COPY_TUPLES_PROCESSED};
+	static const int fields[] = {PROGRESS_COPY_COMMAND,          PROGRESS_COPY_TYPE,
+								 PROGRESS_COPY_BYTES_TOTAL,      PROGRESS_COPY_BYTES_PROCESSED,
+								 PROGRESS_COPY_TUPLES_PROCESSED, PROGRESS_COPY_TUPLES_EXCLUDED};
 	SourceKind kind = load->source->kind;
 	int64 rows = 0;
 
@@ -181,7 +181,10 @@ report_progress(Load *load)
 					  kind == SOURCE_FILES      ? PROGRESS_COPY_TYPE_FILE
 					  : kind == SOURCE_CALLBACK ? PROGRESS_COPY_TYPE_PIPE
 												: PROGRESS_COPY_TYPE_CALLBACK,
-					  Max(source_size(load->source), 0), reader_progress(load->reader), rows};
+					  Max(source_size(load->source), 0),
+					  reader_progress(load->reader),
+					  rows,
+					  sink_rows_excluded(load->sinks[0])};
 
 	if (MyBEEntry != NULL && MyBEEntry->st_progress_command != PROGRESS_COMMAND_COPY)
 		pgstat_progress_start_command(PROGRESS_COMMAND_COPY,

@@ -27,6 +27,7 @@ typedef struct LoadTable
 {
 	Oid relid;
 	List *columns; /* String nodes, as in CopyStmt.attlist; NIL leaves it to the option `columns` */
+	Node *where;   /* as in CopyStmt.whereClause, or NULL */
 	XmlTable xml;  /* for LOAD_XML */
 
 	/* Set by the load. */

@@ -11,6 +11,7 @@
 #include "catalog/pg_trigger.h"
 #include "executor/executor.h"
 #include "nodes/makefuncs.h"
+#include "optimizer/optimizer.h"
 #include "rewrite/rewriteHandler.h"
 #include "utils/fmgroids.h"
 #include "utils/partcache.h"
@@ -288,8 +289,8 @@ plan_classifier(StorePlan *plan, EState *estate)
 	/* A target that is itself a partition has its own bounds to keep. */
 	if (rel->rd_rel->relispartition)
 		checks = list_concat_copy(checks, RelationGetPartitionQual(rel));
-	if (checks != NIL || is_partitioned)
-		plan->classifier = classifier_create(estate, rel, checks, &reason);
+	if (plan->where != NIL || checks != NIL || is_partitioned)
+		plan->classifier = classifier_create(estate, rel, plan->where, checks, &reason);
 	if (is_partitioned && plan->classifier != NULL && defaults_use_sequence(plan->defaults))
 		plan->triggers_share_sequence = partitions_have_before_triggers(rel);
 	return reason;
@@ -306,12 +307,16 @@ plan_target(EState *estate, ResultRelInfo *info, const Target *target)
 	*plan = (StorePlan){
 		.rel = rel,
 		.defaults = defaults_create(estate, rel, target->attnums, row_by_row == NULL),
-		.layouts = tuple_layouts(RelationGetDescr(rel)),
+		.storages = tuple_storages(RelationGetDescr(rel)),
+		.where = target->where,
+		.has_volatile_where = contain_volatile_functions((Node *) target->where),
 		.checks = constraint_checks(rel),
 		.compress = !target->is_for_rejects && takes_compressed(info),
 		.indexes_row_by_row = row_by_row,
 	};
-	if (row_by_row == NULL && defaults_may_read_table(plan->defaults))
+	if (row_by_row == NULL && plan->has_volatile_where)
+		plan->indexes_row_by_row = "a volatile WHERE clause might read it";
+	else if (row_by_row == NULL && defaults_may_read_table(plan->defaults))
 		plan->indexes_row_by_row = VOLATILE_DEFAULT_REASON;
 	plan->by_executor = applies(plan, rel, plan->indexes_row_by_row) ||
 						applies(plan, rel, generated_reason(rel)) ||

@@ -10,7 +10,7 @@
 #ifndef GPUXML_STORE_PLAN_H
 #define GPUXML_STORE_PLAN_H
 
-#include "store/classify/classifier.h"
+#include "store/classifier.h"
 #include "store/defaults.h"
 #include "store/load_state.h"
 #include "store/target.h"
@@ -19,11 +19,13 @@ typedef struct StorePlan
 {
 	Relation rel;
 	Defaults *defaults;
-	AttributeLayout *layouts;
+	uint32 *storages;
+	List *where; /* as in Target */
+	bool has_volatile_where;
 	List *checks; /* expressions; see LeafPlan */
 
 	bool by_executor;       /* every row needs the executor */
-	Classifier *classifier; /* otherwise NULL only if there are neither checks nor partitions */
+	Classifier *classifier; /* otherwise NULL only if there are no conditions and no partitions */
 	bool compress;          /* kernels may compress long values */
 
 	/* A partition has a BEFORE row trigger, which may draw on the sequence of a default. */

@@ -43,7 +43,7 @@ rejects_open(ParseState *pstate, Oid relid)
 		names = lappend(names, makeString(pstrdup(reject_columns[i].name)));
 	}
 
-	Target target = target_open(pstate, relid, names);
+	Target target = target_open(pstate, relid, names, NULL);
 
 	target.is_for_rejects = true;
 	return target;

@@ -23,7 +23,8 @@ struct Sink
 
 	const TupleBatch *batch;
 	uint32 next_row;
-	bool is_storing; /* the group takes no more rows until it is stored */
+	int64 rows_excluded; /* by the kernel */
+	bool is_storing;     /* the group takes no more rows until it is stored */
 };
 
 Sink *
@@ -67,51 +68,56 @@ tag_of(const Sink *sink, const uint32 *tags, uint32 row)
 	return tag;
 }
 
-/* Adds rows to the group up to the first that needs the executor, which it returns. */
+/* Adds rows to the group up to the first that lacks a NOT NULL value, which it returns. */
 static uint32
-add_to_only_leaf(Sink *sink, const uint32 *tags, uint32 first, uint32 end)
+add_plain_rows(Sink *sink, uint32 first, uint32 end)
 {
-	const TupleBatch *batch = sink->batch;
 	const bits8 *not_null = sink->only->plan.not_null;
-	bool has_checks = sink->plan->classifier != NULL;
-	uint32 row = not_null != NULL || has_checks ? first : end;
+	uint32 row = not_null != NULL ? first : end;
 
-	while (row < end && tuple_has_values(batch->tuples[row], not_null) &&
-		   (!has_checks || tag_of(sink, tags, row) == 0))
+	while (row < end && tuple_has_values(sink->batch->tuples[row], not_null))
 		row++;
-	group_add_rows(&sink->group, sink->only, batch, first, row - first);
+	group_add_rows(&sink->group, sink->only, sink->batch, first, row - first);
 	return row;
 }
 
-/* The same for a partitioned target. */
-static uint32
-add_to_partitions(Sink *sink, const uint32 *tags, uint32 first, uint32 end)
+/* NULL if the tag is in doubt, or leads to no leaf yet. */
+static inline Leaf *
+leaf_of_tag(const Sink *sink, uint32 tag)
 {
 	const Classifier *classifier = sink->plan->classifier;
 
-	for (uint32 row = first; row < end; row++)
-	{
-		HeapTupleHeader tuple = sink->batch->tuples[row];
-		uint32 length = sink->batch->lengths[row];
-		uint32 tag = tag_of(sink, tags, row);
-		Leaf *leaf = tag < classifier->partition_count ? classifier->partitions[tag].leaf : NULL;
-
-		if (leaf == NULL || leaf->plan.by_executor ||
-			!tuple_has_values(tuple, leaf->plan.not_null) ||
-			(leaf->plan.decompress && tuple_has_compressed(tuple, length, sink->plan->layouts)))
-			return row;
-		group_add(&sink->group, leaf, tuple, length, row);
-	}
-	return end;
+	if (sink->only != NULL)
+		return tag == 0 ? sink->only : NULL;
+	return tag < classifier->partition_count ? classifier->partitions[tag].leaf : NULL;
 }
 
+/* Adds rows to the group up to the first that needs the executor, which it returns. */
 static uint32
 add_finished_rows(Sink *sink, const uint32 *tags, uint32 first, uint32 end)
 {
 	if (sink->plan->by_executor)
 		return first;
-	return sink->only != NULL ? add_to_only_leaf(sink, tags, first, end)
-							  : add_to_partitions(sink, tags, first, end);
+	if (sink->plan->classifier == NULL)
+		return add_plain_rows(sink, first, end);
+	for (uint32 row = first; row < end; row++)
+	{
+		HeapTupleHeader tuple = sink->batch->tuples[row];
+		uint32 length = sink->batch->lengths[row];
+		uint32 tag = tag_of(sink, tags, row);
+		Leaf *leaf = leaf_of_tag(sink, tag);
+
+		if (tag == TAG_EXCLUDED)
+			sink->rows_excluded++;
+		else if (leaf == NULL || leaf->plan.by_executor ||
+				 !tuple_has_values(tuple, leaf->plan.not_null) ||
+				 (leaf->plan.decompress &&
+				  tuple_has_compressed(tuple, length, sink->plan->storages)))
+			return row;
+		else
+			group_add(&sink->group, leaf, tuple, length, row);
+	}
+	return end;
 }
 
 /* Where the executor takes the row, later rows with its tag can follow by themselves. */
@@ -120,11 +126,14 @@ insert_and_learn(Sink *sink, const uint32 *tags, uint32 row)
 {
 	Classifier *classifier = sink->plan->classifier;
 	Leaf *leaf = executor_insert(&sink->executor, sink->batch, row, DEFAULT_CONSTANT);
+
+	if (leaf == NULL || classifier == NULL || sink->only != NULL)
+		return;
+
 	Relation rel = leaf->info->ri_RelationDesc;
 
-	if (classifier != NULL && sink->only == NULL)
-		plan_note(sink->plan, rel,
-				  classifier_learn(classifier, tag_of(sink, tags, row), leaf, rel->rd_id));
+	plan_note(sink->plan, rel,
+			  classifier_learn(classifier, tag_of(sink, tags, row), leaf, RelationGetRelid(rel)));
 }
 
 /* Takes rows that have all their values. */
@@ -148,7 +157,7 @@ take_rows_writing_defaults(Sink *sink, uint32 first, uint32 end)
 	for (uint32 next; first < end; first = next)
 	{
 		if (plan->classifier != NULL &&
-			defaults_are_pending(plan->defaults, plan->classifier->block.attnums))
+			defaults_are_pending(plan->defaults, plan->classifier->attnums))
 		{
 			/* The kernel saw only zeroes in a column that it tests or routes by. */
 			next = plan->triggers_share_sequence ? first + 1 : end;
@@ -256,6 +265,12 @@ int64
 sink_rows_loaded(const Sink *sink)
 {
 	return sink->group.rows_loaded;
+}
+
+int64
+sink_rows_excluded(const Sink *sink)
+{
+	return sink->rows_excluded + sink->executor.rows_excluded;
 }
 
 void

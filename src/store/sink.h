@@ -24,6 +24,7 @@ extern void sink_start(Sink *sink, const TupleBatch *batch);
 extern bool sink_step(Sink *sink);
 
 extern int64 sink_rows_loaded(const Sink *sink);
+extern int64 sink_rows_excluded(const Sink *sink); /* by WHERE */
 extern void sink_fire_after_statement(Sink *sink);
 extern void sink_end(Sink *sink);
 

@@ -10,6 +10,10 @@
 #include "commands/copy.h"
 #include "executor/executor.h"
 #include "miscadmin.h"
+#include "nodes/makefuncs.h"
+#include "optimizer/optimizer.h"
+#include "parser/parse_clause.h"
+#include "parser/parse_collate.h"
 #include "parser/parse_relation.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
@@ -105,8 +109,40 @@ check_kind(Relation rel)
 			errmsg("cannot load into \"%s\", which is not a table", RelationGetRelationName(rel)));
 }
 
+/* Generated columns have no values yet when rows are filtered. */
+static void
+check_where_columns(Relation rel, Node *where)
+{
+	ListCell *cell;
+
+	foreach (cell, pull_var_clause(where, 0))
+		for (int i = 0; i < RelationGetNumberOfAttributes(rel); i++)
+		{
+			Form_pg_attribute attribute = TupleDescAttr(RelationGetDescr(rel), i);
+			AttrNumber used = lfirst_node(Var, cell)->varattno;
+
+			if (attribute->attgenerated != '\0' && (used == i + 1 || used == InvalidAttrNumber))
+				ereport(
+					ERROR, errcode(ERRCODE_INVALID_COLUMN_REFERENCE),
+					errmsg("generated columns are not supported in COPY FROM WHERE conditions"),
+					errdetail("Column \"%s\" is a generated column.", NameStr(attribute->attname)));
+		}
+}
+
+static List *
+transform_where(ParseState *pstate, ParseNamespaceItem *item, Relation rel, Node *where)
+{
+	if (where == NULL)
+		return NIL;
+	addNSItemToQuery(pstate, item, false, true, true);
+	where = transformWhereClause(pstate, copyObject(where), EXPR_KIND_COPY_WHERE, "WHERE");
+	assign_expr_collations(pstate, where);
+	check_where_columns(rel, where);
+	return make_ands_implicit(expression_planner((Expr *) where));
+}
+
 Target
-target_open(ParseState *pstate, Oid relid, List *columns)
+target_open(ParseState *pstate, Oid relid, List *columns, Node *where)
 {
 	Relation rel = try_table_open(relid, RowExclusiveLock);
 	ListCell *cell;
@@ -124,6 +160,10 @@ target_open(ParseState *pstate, Oid relid, List *columns)
 		ITEM_PERMISSIONS(item)->insertedCols =
 			bms_add_member(ITEM_PERMISSIONS(item)->insertedCols,
 						   lfirst_int(cell) - FirstLowInvalidHeapAttributeNumber);
+
+	/* This asks for SELECT on the columns that it reads. */
+	List *conditions = transform_where(pstate, item, rel, where);
+
 	CHECK_PERMISSIONS(pstate);
 
 	if (check_enable_rls(relid, InvalidOid, false) == RLS_ENABLED)
@@ -136,5 +176,6 @@ target_open(ParseState *pstate, Oid relid, List *columns)
 	PreventCommandIfParallelMode("a load");
 	check_kind(rel);
 	check_not_rerouted(rel);
-	return (Target){.rel = rel, .range_index = item->p_rtindex, .attnums = attnums};
+	return (Target){
+		.rel = rel, .range_index = item->p_rtindex, .attnums = attnums, .where = conditions};
 }

@@ -9,13 +9,14 @@ typedef struct Target
 	Relation rel;
 	Index range_index; /* in the parse state's range table */
 	List *attnums;     /* the columns that rows give, in order */
+	List *where;       /* planned expressions that a row must make true to be loaded */
 	bool is_for_rejects;
 } Target;
 
 /*
  * Locks and opens a table that the caller may fill through these columns (String nodes; NIL is
- * all), and adds it to the range table.
+ * all), and adds it to the range table. `where` is COPY's clause as it was parsed, or NULL.
  */
-extern Target target_open(ParseState *pstate, Oid relid, List *columns);
+extern Target target_open(ParseState *pstate, Oid relid, List *columns, Node *where);
 
 #endif

@@ -1,50 +1,39 @@
 /* Looking into a load's tuples without taking them apart. */
 #include "postgres.h"
 
+#include "row/ordering.h"
 #include "store/tuple.h"
 
-#include "kernels/store/tuple_walk.h"
+#include "kernels/tuple/walk.h"
 
-StaticAssertDecl(TUPLE_INFOMASK_AT == offsetof(HeapTupleHeaderData, t_infomask) &&
-					 TUPLE_HOFF_AT == offsetof(HeapTupleHeaderData, t_hoff),
-				 "the tuple walk disagrees with PostgreSQL's headers");
-
-AttributeLayout *
-tuple_layouts(TupleDesc desc)
+uint32 *
+tuple_storages(TupleDesc desc)
 {
-	AttributeLayout *layouts = palloc(desc->natts * sizeof(AttributeLayout));
+	uint32 *storages = palloc(desc->natts * sizeof(uint32));
 
 	for (int i = 0; i < desc->natts; i++)
-	{
-		Form_pg_attribute attribute = TupleDescAttr(desc, i);
-
-		layouts[i] =
-			(AttributeLayout){attribute->attlen, att_align_nominal(1, attribute->attalign) - 1};
-	}
-	return layouts;
+		storages[i] = attribute_storage(TupleDescAttr(desc, i));
+	return storages;
 }
 
 char *
-tuple_find_value(HeapTupleHeader tuple, uint32 length, const AttributeLayout *layouts,
-				 AttrNumber attnum)
+tuple_find_value(HeapTupleHeader tuple, uint32 length, const uint32 *storages, AttrNumber attnum)
 {
-	TupleWalk walk = walk_begin((u8 *) tuple, length, layouts);
-	Span value = {0};
+	Attribute value = attribute_find((u8 *) tuple, length, storages, attnum - 1);
 
-	Assert(layouts[attnum - 1].length > 0);
-	if (walk_to(&walk, attnum - 1, &value) != DATUM_PLAIN)
+	Assert(STORAGE_LENGTH(storages[attnum - 1]) > 0);
+	if (value.state != ATTRIBUTE_PLAIN)
 		elog(ERROR, "a tuple has no room for attribute %d", attnum);
-	return (char *) value.bytes;
+	return (char *) tuple + value.at;
 }
 
 bool
-tuple_has_compressed(HeapTupleHeader tuple, uint32 length, const AttributeLayout *layouts)
+tuple_has_compressed(HeapTupleHeader tuple, uint32 length, const uint32 *storages)
 {
-	TupleWalk walk = walk_begin((u8 *) tuple, length, layouts);
-	Span value;
+	Attribute value = {ATTRIBUTE_PLAIN, tuple->t_hoff, 0};
 
-	while (walk.attribute < (uint32) HeapTupleHeaderGetNatts(tuple))
-		if (walk_next(&walk, &value) == DATUM_OPAQUE)
-			return true;
-	return false;
+	for (int i = 0; i < HeapTupleHeaderGetNatts(tuple) && value.state == ATTRIBUTE_PLAIN; i++)
+		if (!(tuple->t_infomask & HEAP_HASNULL) || !att_isnull(i, tuple->t_bits))
+			value = attribute_at((u8 *) tuple, length, value.at + value.size, storages[i]);
+	return value.state != ATTRIBUTE_PLAIN;
 }

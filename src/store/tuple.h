@@ -4,16 +4,14 @@
 
 #include "access/htup_details.h"
 
-#include "kernels/store/classify_types.h"
-
-extern AttributeLayout *tuple_layouts(TupleDesc desc);
+/* How each attribute is stored; see kernels/tuple/walk.h. */
+extern uint32 *tuple_storages(TupleDesc desc);
 
 /* Where the tuple holds an attribute of fixed size, which must not be NULL. */
-extern char *tuple_find_value(HeapTupleHeader tuple, uint32 length, const AttributeLayout *layouts,
+extern char *tuple_find_value(HeapTupleHeader tuple, uint32 length, const uint32 *storages,
 							  AttrNumber attnum);
 
-extern bool tuple_has_compressed(HeapTupleHeader tuple, uint32 length,
-								 const AttributeLayout *layouts);
+extern bool tuple_has_compressed(HeapTupleHeader tuple, uint32 length, const uint32 *storages);
 
 /* Whether the tuple has a value wherever the bitmap `required`, which may be NULL, has a bit. */
 static inline bool

@@ -6,13 +6,13 @@
  * partitions that COPY would, and the bounds of a lower level are added when a row first gets
  * there.
  */
-#ifndef GPUXML_STORE_CLASSIFY_CLASSIFIER_H
-#define GPUXML_STORE_CLASSIFY_CLASSIFIER_H
+#ifndef GPUXML_STORE_CLASSIFIER_H
+#define GPUXML_STORE_CLASSIFIER_H
 
 #include "nodes/execnodes.h"
 
 #include "device/device.h"
-#include "store/classify/block.h"
+#include "kernels/store/classify_types.h"
 
 /* What a tag stands for. */
 typedef struct TaggedPartition
@@ -28,17 +28,19 @@ typedef struct Classifier
 {
 	EState *estate;
 	Relation rel;
-	ClassifyBlock block;
+	StringInfoData block;        /* what the kernel reads. It only grows, so offsets stay valid */
+	Bitmapset *attnums;          /* the columns that the kernel looks at */
 	TaggedPartition *partitions; /* by tag */
 	uint32 partition_count;
 	struct DeviceBlock *on_device; /* the latest run's copy, or NULL */
 } Classifier;
 
 /*
- * `checks` are expressions that a row must not make false. A partitioned table's tuple routing has
- * to be set up. Returns NULL, and sets *reason, if the kernel cannot do the work.
+ * `where` and `checks` are lists of expressions: a row is kept if it makes all the first true, and
+ * must make none of the others false. A partitioned table's tuple routing has to be set up. Returns
+ * NULL, and sets *reason, if the kernel cannot do the work.
  */
-extern Classifier *classifier_create(EState *estate, Relation rel, List *checks,
+extern Classifier *classifier_create(EState *estate, Relation rel, List *where, List *checks,
 									 const char **reason);
 
 /* Queues the kernel; see ReadOptions.tag_rows. */

@@ -3,17 +3,20 @@
 
 #include "access/table.h"
 #include "access/xact.h"
+#include "executor/executor.h"
+#include "nodes/makefuncs.h"
 #include "optimizer/optimizer.h"
 #include "partitioning/partbounds.h"
 #include "utils/rel.h"
 
 #include "launch/store/classify.h"
-#include "store/classify/classifier.h"
+#include "row/condition.h"
+#include "store/attempt.h"
+#include "store/bounds.h"
+#include "store/classifier.h"
 #include "store/tuple.h"
 
 #include "kernels/store/classify.h"
-
-#define KEY_REASON "kernels cannot route by its partition key"
 
 /* It lives in its run's memory context. */
 typedef struct DeviceBlock
@@ -38,7 +41,8 @@ add_level(Classifier *classifier, Relation rel)
 {
 	PartitionDesc desc = partitions_of(classifier, rel);
 	uint32 first = classifier->partition_count;
-	uint32 level_at = block_add_level(&classifier->block, classifier->rel, rel, desc, first);
+	uint32 level_at =
+		bounds_append(&classifier->block, classifier->rel, rel, desc, first, &classifier->attnums);
 
 	if (level_at == 0)
 		return 0;
@@ -50,32 +54,77 @@ add_level(Classifier *classifier, Relation rel)
 	return level_at;
 }
 
+static void *
+block_at(const Classifier *classifier, uint32 offset)
+{
+	Assert(offset % MAXIMUM_ALIGNOF == 0 && offset < (uint32) classifier->block.len);
+	return classifier->block.data + offset;
+}
+
+typedef struct Compilation
+{
+	List *conditions;
+	TupleDesc desc;
+	StringInfo program; /* stays NULL if they are not simple */
+} Compilation;
+
+static void
+compile_conditions(void *argument)
+{
+	Compilation *compilation = argument;
+	Expr *planned = expression_planner(make_ands_explicit(compilation->conditions));
+	ExprContext *context = CreateStandaloneExprContext();
+
+	if (condition_is_simple(planned, compilation->desc))
+		compilation->program = condition_compile(list_make1(planned), compilation->desc, context);
+	FreeExprContext(context, true);
+}
+
+/* Compiling evaluates stable parts, whose errors have to wait until a row gets that far. */
+static bool
+add_conditions(Classifier *classifier, List *conditions, uint32 *program_at)
+{
+	Compilation compilation = {conditions, RelationGetDescr(classifier->rel), NULL};
+	ListCell *cell;
+
+	if (conditions == NIL)
+		return true;
+	if (!attempt(compile_conditions, &compilation) || compilation.program == NULL)
+		return false;
+	*program_at =
+		program_append(&classifier->block, compilation.program->data, compilation.program->len);
+	foreach (cell, pull_var_clause((Node *) conditions, 0))
+		if (lfirst_node(Var, cell)->varattno > 0)
+			classifier->attnums =
+				bms_add_member(classifier->attnums, lfirst_node(Var, cell)->varattno);
+	return true;
+}
+
 Classifier *
-classifier_create(EState *estate, Relation rel, List *checks, const char **reason)
+classifier_create(EState *estate, Relation rel, List *where, List *checks, const char **reason)
 {
 	TupleDesc desc = RelationGetDescr(rel);
 	Classifier *classifier = palloc(sizeof(Classifier));
-	ClassifyBlock *block = &classifier->block;
 	ClassifyHeader header = {0};
 
 	*classifier = (Classifier){.estate = estate, .rel = rel, .partitions = palloc(0)};
-	initStringInfo(&block->bytes);
-	block_add(block, &header, sizeof(header));
-	header.attributes_at =
-		block_add(block, tuple_layouts(desc), desc->natts * sizeof(AttributeLayout));
-	if (rel->rd_rel->relkind == RELKIND_PARTITIONED_TABLE &&
-		(header.level_at = add_level(classifier, rel)) == 0)
-	{
-		*reason = KEY_REASON;
-		return NULL;
-	}
-	*(ClassifyHeader *) block_at(block, 0) = header;
-	if (!block_add_checks(block, (List *) expression_planner((Expr *) checks)))
-	{
+	initStringInfo(&classifier->block);
+	program_append(&classifier->block, &header, sizeof(header));
+	header.storages_at =
+		program_append(&classifier->block, tuple_storages(desc), desc->natts * sizeof(uint32));
+	if (!add_conditions(classifier, where, &header.where_at))
+		*reason = "kernels cannot evaluate the WHERE clause";
+	else if (!add_conditions(classifier, checks, &header.checks_at))
 		*reason = "kernels cannot evaluate one of its constraints";
-		return NULL;
+	else if (rel->rd_rel->relkind == RELKIND_PARTITIONED_TABLE &&
+			 (header.level_at = add_level(classifier, rel)) == 0)
+		*reason = "kernels cannot route by its partition key";
+	else
+	{
+		*(ClassifyHeader *) block_at(classifier, 0) = header;
+		return classifier;
 	}
-	return classifier;
+	return NULL;
 }
 
 static void
@@ -90,7 +139,7 @@ forget_run(void *argument)
 static DeviceBuffer *
 upload_block(Classifier *classifier, Run *run)
 {
-	const StringInfoData *bytes = &classifier->block.bytes;
+	const StringInfoData *bytes = &classifier->block;
 	DeviceBlock *copy = classifier->on_device;
 
 	if (copy == NULL || copy->run != run)
@@ -119,7 +168,7 @@ classifier_queue(Classifier *classifier, Run *run, DeviceBuffer *tuples, DeviceB
 uint32
 classifier_tag(const Classifier *classifier, HeapTupleHeader tuple, uint32 length)
 {
-	return classify_tuple((u8 *) classifier->block.bytes.data, (u8 *) tuple, length);
+	return classify_tuple((u8 *) classifier->block.data, (u8 *) tuple, length);
 }
 
 /*
@@ -141,8 +190,8 @@ learn_level(Classifier *classifier, uint32 tag, Oid relid)
 	Relation rel = table_open(relid, RowExclusiveLock);
 	uint32 level_at = add_level(classifier, rel);
 	TaggedPartition *partition = &classifier->partitions[tag];
-	const PartitionLevel *parent = block_at(&classifier->block, partition->parent_at);
-	uint32 *levels = block_at(&classifier->block, parent->levels_at);
+	const PartitionLevel *parent = block_at(classifier, partition->parent_at);
+	uint32 *levels = block_at(classifier, parent->levels_at);
 
 	table_close(rel, NoLock);
 	levels[tag - parent->first_tag] = level_at;
@@ -157,7 +206,7 @@ classifier_learn(Classifier *classifier, uint32 tag, struct Leaf *leaf, Oid reli
 		return NULL;
 
 	TaggedPartition *partition = &classifier->partitions[tag];
-	const PartitionLevel *parent = block_at(&classifier->block, partition->parent_at);
+	const PartitionLevel *parent = block_at(classifier, partition->parent_at);
 	PartitionDesc desc = partitions_of(classifier, partition->parent);
 	uint32 index = tag - parent->first_tag;
 
