@@ -116,7 +116,7 @@ SELECT path, pg_temp.read(:'spaces', '/r/i', 'v text[]', jsonb_build_object('v',
                           '{"namespaces": {"d": "urn:d", "one": "urn:one", "q": "urn:two"}}')
 FROM unnest(ARRAY['v', 'd:v', 'p:v', 'one:v', 'one:*', 'q:v', 'z:v', '@a', '@one:a', '@d:a', '../@*',
                   'name(*[3])', 'local-name(*[3])']) AS path;
-SELECT pg_temp.read('<r/>', '/r', 'v text', options => '{"namespaces": {"p": ""}}');
+SELECT pg_temp.read('<r/>', '/r', 'v text', options => '{"namespaces": {"": "u"}}');
 SELECT pg_temp.read('<r/>', '/r', 'v text', options => '{"namespace": {}}');
 
 -- xsi:nil, by any prefix of its namespace.

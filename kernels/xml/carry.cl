@@ -61,7 +61,7 @@ save_task(const Tree *t, const Keeper *k, GLOBAL const XmlTask *task, u32 item, 
 		words[0] = (u32) ordinal;
 		words[1] = (u32) (ordinal >> 32);
 	}
-	else if (task->kind != TASK_PIN)
+	else if (task->kind < TASK_SUMMARIZE)
 		words[0] = *plane_word(t, task->plane, item);
 	if (task->kind == TASK_RANK)
 		words[1] = is_node(t, item) && is_around_cut(t, item) ? rank_so_far(t, k, task, item) : 0;
@@ -107,10 +107,11 @@ keep_match(const Tree *t, const Keeper *k, u32 item, bool whole)
 		return;
 	if (whole && is_partial(t, match))
 		ATOMIC_MIN(&t->status->too_large, t->body);
-	for (u32 node = match; node < end; node++)
+	for (u32 node = match; node < end && !IS_STOPPED(t->stop); node++)
 		if (t->nodes[node].flags != 0)
 			keep_node(t, k, node, whole ? KEPT_WHOLE : 0);
-	for (u32 up = t->nodes[match].parent; up != NONE && !is_open(t, up); up = t->nodes[up].parent)
+	for (u32 up = t->nodes[match].parent, levels = 1;
+		 up != NONE && !is_open(t, up) && may_climb(t, levels++); up = t->nodes[up].parent)
 		keep_node(t, k, up, 0);
 }
 
@@ -147,7 +148,7 @@ xml_keep(u32 item, TREE_PARAMETERS, GLOBAL const u32 *chain, GLOBAL u32 *records
 
 	if (depth < branch->anchor_low || depth > branch->anchor_high)
 		return;
-	for (u32 i = 0; i < branch->keep; i++)
+	for (u32 i = 0; i < branch->keep && !has_given_up(&t); i++)
 	{
 		match = anchor_match(&t, branch, anchor, match, true);
 		if (match == NONE || item_begin(&t, match) >= status->cut)

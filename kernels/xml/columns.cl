@@ -9,6 +9,7 @@ typedef struct Finder
 	Matches matches;
 	Cell best; /* by name: see weigh_match() */
 	u32 member;
+	u32 child; /* the last match, if `member` is a wrapper; or else NONE */
 } Finder;
 
 INLINE void
@@ -16,6 +17,7 @@ finder_rewind(Finder *f, GLOBAL const XmlColumn *column, u32 row)
 {
 	matches_begin(&f->matches, column->operand.path, row);
 	f->member = row;
+	f->child = NONE;
 }
 
 INLINE void
@@ -24,7 +26,8 @@ finder_begin(Finder *f, const Tree *t, GLOBAL const XmlColumn *column, u32 row)
 	Cell best = {NONE, 0};
 
 	if (column->source == FROM_NAME)
-		for (u32 item = next_member(t, row, row); item != NONE; item = next_member(t, row, item))
+		for (u32 item = next_member(t, row, row); item != NONE && !IS_STOPPED(t->stop);
+			 item = next_member(t, row, item))
 			best = weigh_match(t, best, item, name_fit(t, t->steps[column->step].local_name, item));
 	f->best = best;
 	finder_rewind(f, column, row);
@@ -35,12 +38,16 @@ find_next(Finder *f, const Tree *t, GLOBAL const XmlColumn *column)
 {
 	if (column->source != FROM_NAME)
 		return next_match(t, &f->matches);
-	if (f->best.size == 0)
+	if (f->best.size == 0 || IS_STOPPED(t->stop))
 		return NONE;
+	if (f->child != NONE && (f->child = next_child(t, f->member, f->child)) != NONE)
+		return f->child;
 	do
 		f->member = next_member(t, f->matches.context, f->member);
 	while (f->member != NONE && (is_node(t, f->member) != is_node(t, f->best.offset) ||
 								 !same_name(t, f->member, f->best.offset)));
+	if (column->is_array && column->unwraps && f->member != NONE && is_wrapper(t, f->member))
+		return f->child = first_child(t, f->member);
 	return f->member;
 }
 
@@ -88,7 +95,7 @@ xml_judge(u32 number, TREE_PARAMETERS, GLOBAL const u32 *rows, GLOBAL const u32 
 	GLOBAL const XmlRowSet *table = SECTION(XmlRowSet, tables);
 	u32 row = rows[number];
 
-	if (is_open(&t, row) || item_begin(&t, row) >= status->hold)
+	if (has_given_up(&t) || is_open(&t, row) || item_begin(&t, row) >= status->hold)
 		return;
 	for (u32 i = 1; i < layout.table_count && counts[(size_t) i * view.node_count] <= number; i++)
 		table++;
@@ -134,7 +141,7 @@ computed_value(const Tree *t, const Surroundings *s, GLOBAL const XmlColumn *col
 	{
 		u32 root = node_of(t, row);
 
-		while (t->nodes[root].parent != NONE)
+		for (u32 levels = 1; t->nodes[root].parent != NONE && may_climb(t, levels); levels++)
 			root = t->nodes[root].parent;
 		number =
 			part->skipped + ordinal_of(t, &s->tasks[column->task], &s->selection->ordinals, root);
@@ -161,33 +168,35 @@ match_value(const Tree *t, const Surroundings *s, GLOBAL const XmlColumn *column
 								   ordinal_of(t, task, &s->selection->ordinals, item));
 }
 
-/* Measures and then writes a cell: an array of all the finder's matches, or one value. */
+/*
+ * Measures and then writes a cell. It has all the matches of `finder`, or if that is NULL one
+ * value, which is that of `item` unless that is NONE.
+ */
 INLINE void
 put_composed(const Tree *t, const Output *o, const Surroundings *s, u32 cell,
-			 GLOBAL const XmlColumn *column, Finder *finder, Cursor value)
+			 GLOBAL const XmlColumn *column, Finder *finder, u32 item, Cursor value)
 {
 	bool has_text = column->source <= FROM_PATH;
 	Emitter e = emit_measuring();
 
 	for (u32 out = NONE;;)
 	{
-		if (!column->is_array)
-			emit_cursor(&e, value, column->is_xml ? ESCAPE_XML : 0);
-		else
+		if (finder != NULL)
+			finder_rewind(finder, column, finder->matches.context);
+		do
 		{
-			if (finder != NULL)
-				finder_rewind(finder, column, finder->matches.context);
-			do
+			if (finder != NULL && (item = find_next(finder, t, column)) == NONE)
+				break;
+			if (finder != NULL && column->unwraps && holds_several(t, item))
 			{
-				u32 item = finder != NULL ? find_next(finder, t, column) : NONE;
-
-				if (finder != NULL && item == NONE)
-					break;
-				emit_element(&e, t, column, has_text ? item : NONE,
-							 finder != NULL ? match_value(t, s, column, item) : value);
-			} while (finder != NULL && e.length < CELL_IN_SCRATCH);
+				put_cell(o, cell, SEVERAL_INSIDE(item_begin(t, item)), CELL_BAD_VALUE);
+				return;
+			}
+			emit_value(&e, t, column, has_text ? item : NONE,
+					   finder != NULL ? match_value(t, s, column, item) : value);
+		} while (finder != NULL && e.length < CELL_IN_SCRATCH);
+		if (column->is_array)
 			emit_byte(&e, '}');
-		}
 		if (out != NONE)
 			return;
 		out = claim(o, USAGE_SCRATCH, e.length, o->scratch_size);
@@ -205,6 +214,7 @@ put_column(const Tree *t, const Output *o, const Surroundings *s, u32 cell,
 {
 	bool is_computed = column->source >= FROM_OPERAND;
 	Finder finder;
+	u32 item = NONE;
 	Cursor value = word_cursor(0);
 
 	put_cell(o, cell, 0, column->source == FROM_NAME ? CELL_MISSING : CELL_NULL);
@@ -213,9 +223,7 @@ put_column(const Tree *t, const Output *o, const Surroundings *s, u32 cell,
 	if (!is_computed)
 	{
 		finder_begin(&finder, t, column, row);
-
-		u32 item = find_next(&finder, t, column);
-
+		item = find_next(&finder, t, column);
 		if (item == NONE)
 			return false;
 
@@ -232,7 +240,7 @@ put_column(const Tree *t, const Output *o, const Surroundings *s, u32 cell,
 			put_cell(o, cell, SECOND_MATCH(item_begin(t, second), is_ambiguous), CELL_BAD_VALUE);
 			return true;
 		}
-		if (!column->is_array && column->source <= FROM_PATH)
+		if (!column->is_array && column->source <= FROM_PATH && !gives_object(t, column, item))
 		{
 			if (!column->is_xml || is_nil(t, item))
 			{
@@ -245,11 +253,12 @@ put_column(const Tree *t, const Output *o, const Surroundings *s, u32 cell,
 				return true;
 			}
 		}
-		else if (!column->is_array && !is_element(t, item))
+		else if (!column->is_array && column->source > FROM_PATH && !is_element(t, item))
 			return true;
 		value = match_value(t, s, column, item);
 	}
-	put_composed(t, o, s, cell, column, is_computed ? NULL : &finder, value);
+	put_composed(t, o, s, cell, column, column->is_array && !is_computed ? &finder : NULL, item,
+				 value);
 	return true;
 }
 
@@ -261,12 +270,13 @@ xml_columns(u32 number, TREE_PARAMETERS, OUTPUT_PARAMETERS, GLOBAL const XmlPart
 	Surroundings s = {SECTION(XmlTask, tasks), parts, &selection, view.part_count, number};
 	GLOBAL const XmlRowSet *table = &SECTION(XmlRowSet, tables)[selection.table];
 
-	for (u32 i = 0; i < table->column_count; i++)
+	for (u32 i = 0; i < table->column_count && !has_given_up(&t); i++)
 	{
 		GLOBAL const XmlColumn *column = &SECTION(XmlColumn, columns)[table->columns + i];
 
-		if (!column->in_bucket && put_column(&t, &o, &s, number * table->column_count + i, column,
-											 rows[selection.first_row + number]))
+		if (!column->in_bucket && column->source != FROM_UNKNOWN &&
+			put_column(&t, &o, &s, number * table->column_count + i, column,
+					   rows[selection.first_row + number]))
 			note_match(&o, &selection, column, i);
 	}
 }

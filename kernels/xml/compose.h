@@ -1,11 +1,8 @@
-/* Values that are put together: XML fragments and array literals. */
+/* Values that are put together: XML fragments, and the elements of array literals. */
 #ifndef KERNELS_XML_COMPOSE_H
 #define KERNELS_XML_COMPOSE_H
 
-#include "kernels/xml/values.h"
-
-#define ESCAPE_XML 1u
-#define ESCAPE_ARRAY 2u
+#include "kernels/xml/json.h"
 
 OUTLINE void
 emit_cursor(Emitter *e, Cursor c, u32 escapes)
@@ -35,7 +32,7 @@ uses_declaration(const Tree *t, u32 element, u32 declaration)
 {
 	u32 length = MAX(attribute_of(t, declaration)->name_length, 6) - 6;
 
-	for (u32 node = element; node < t->nodes[element].end; node++)
+	for (u32 node = element; node < t->nodes[element].end && !IS_STOPPED(t->stop); node++)
 	{
 		if (!is_element(t, node))
 			continue;
@@ -55,7 +52,8 @@ uses_declaration(const Tree *t, u32 element, u32 declaration)
 OUTLINE void
 emit_inherited(Emitter *e, const Tree *t, u32 element, u32 escapes)
 {
-	for (u32 up = t->nodes[element].parent; up != NONE; up = t->nodes[up].parent)
+	for (u32 up = t->nodes[element].parent, levels = 1; up != NONE && may_climb(t, levels++);
+		 up = t->nodes[up].parent)
 	{
 		if (!(t->nodes[up].flags & NODE_DECLARES))
 			continue;
@@ -92,7 +90,7 @@ is_fragment(const Tree *t, GLOBAL const XmlColumn *column, u32 item)
 INLINE Cursor
 fragment_rest(const Tree *t, u32 element)
 {
-	return cursor_over(t->text, name_of(t, element).end, node_after(t->text, &t->nodes[element]),
+	return text_cursor(t, name_of(t, element).end, node_after(t->text, &t->nodes[element]),
 					   READ_FRAGMENT);
 }
 
@@ -114,27 +112,44 @@ put_fragment(const Tree *t, const Output *o, u32 cell, u32 element)
 	emit_head(&e, t, element, 0);
 }
 
-/* Emits the next element of an array literal, after its opening brace or the delimiter. */
+INLINE bool
+gives_object(const Tree *t, GLOBAL const XmlColumn *column, u32 item)
+{
+	return column->is_json && (is_element(t, item) || is_document(t, item)) &&
+		   json_kind(t, node_of(t, item)) == JSON_OBJECT;
+}
+
+/*
+ * Emits a column's value, or the next element of its array literal with the opening brace or the
+ * delimiter before it. `item` is NONE for a value that is not a node's.
+ */
 OUTLINE void
-emit_element(Emitter *e, const Tree *t, GLOBAL const XmlColumn *column, u32 item, Cursor value)
+emit_value(Emitter *e, const Tree *t, GLOBAL const XmlColumn *column, u32 item, Cursor value)
 {
 	bool fragment = item != NONE && is_fragment(t, column, item);
-	Cursor probe = value;
+	bool object = item != NONE && gives_object(t, column, item);
+	u32 escapes = column->is_array ? ESCAPE_ARRAY : 0;
 
-	probe.normalize = 1;
-	emit_byte(e, e->length == 0 ? '{' : column->delimiter);
-	if ((item != NONE && is_nil(t, item)) ||
-		(!fragment && !column->keeps_blanks && next_byte(&probe) == TEXT_END))
+	if (column->is_array)
 	{
-		emit_cursor(e, word_cursor(WORD3('N', 'U', 'L') | (u64) 'L' << 24), 0);
-		return;
+		emit_byte(e, e->length == 0 ? '{' : column->delimiter);
+		if (!object && ((item != NONE && is_nil(t, item)) ||
+						(!fragment && !column->keeps_blanks && is_blank_text(value))))
+		{
+			emit_word(e, "NULL");
+			return;
+		}
+		emit_byte(e, '"');
 	}
-	emit_byte(e, '"');
 	if (fragment)
-		emit_head(e, t, node_of(t, item), ESCAPE_ARRAY);
-	emit_cursor(e, fragment ? fragment_rest(t, node_of(t, item)) : value,
-				column->is_xml && !fragment ? ESCAPE_ARRAY | ESCAPE_XML : ESCAPE_ARRAY);
-	emit_byte(e, '"');
+		emit_head(e, t, node_of(t, item), escapes);
+	if (object)
+		emit_object(e, t, node_of(t, item), NULL, escapes);
+	else
+		emit_cursor(e, fragment ? fragment_rest(t, node_of(t, item)) : value,
+					column->is_xml && !fragment ? escapes | ESCAPE_XML : escapes);
+	if (column->is_array)
+		emit_byte(e, '"');
 }
 
 #endif

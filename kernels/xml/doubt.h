@@ -16,8 +16,10 @@ FUNCTION void
 hold_back(const Tree *t, GLOBAL u32 *limit, u32 item)
 {
 	u32 node = node_of(t, item);
+	u32 levels = 1;
 
-	while (t->nodes[node].parent != NONE && t->nodes[t->nodes[node].parent].close != NONE)
+	while (t->nodes[node].parent != NONE && t->nodes[t->nodes[node].parent].close != NONE &&
+		   may_climb(t, levels++))
 		node = t->nodes[node].parent;
 	ATOMIC_MIN(limit, MAX(t->nodes[node].begin, t->body));
 }
@@ -70,7 +72,7 @@ rely_on(const Tree *t, XmlPath path, u32 context, bool trusting)
 	for (u32 i = 0; i < path.count; i++)
 	{
 		GLOBAL const XmlBranch *branch = &t->branches[path.first + i];
-		Anchors anchors = {branch->summary != NONE ? context : NONE, false};
+		Anchors anchors = {branch->summary != NONE ? context : NONE, false, 0};
 		u32 anchor;
 
 		while ((anchor = next_anchor(t, branch, &anchors)) != NONE)

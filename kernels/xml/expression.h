@@ -2,7 +2,7 @@
 #ifndef KERNELS_XML_EXPRESSION_H
 #define KERNELS_XML_EXPRESSION_H
 
-#include "kernels/xml/doubt.h"
+#include "kernels/xml/sets.h"
 
 /* Bit i of each word belongs to instruction i. */
 typedef struct Results
@@ -121,16 +121,8 @@ pair_holds(GLOBAL const XmlInstruction *instruction, Cursor left, Cursor right)
 		case OPERATION_CONTAINS:
 			return contains_text(left, right);
 		case OPERATION_COMPARE_NUMBERS:
-		{
-			Number a = read_number(left);
-			Number b = read_number(right);
-			i32 order = compare_numbers(a, b);
-
-			outcome = order < 0 ? OUTCOME_LESS : order > 0 ? OUTCOME_GREATER : OUTCOME_EQUAL;
-			if (a.sign == NOT_A_NUMBER || b.sign == NOT_A_NUMBER)
-				outcome = OUTCOME_UNORDERED;
+			outcome = number_outcome(read_number(left), read_number(right));
 			break;
-		}
 		default:
 			outcome = begins_with(left, right, instruction->operation != OPERATION_STARTS_WITH)
 						  ? OUTCOME_EQUAL
@@ -145,20 +137,29 @@ any_pair_holds(const Tree *t, GLOBAL const XmlInstruction *instruction, const Re
 			   u32 context, bool *doubt)
 {
 	Values values[2];
+	bool right_is_set = instruction->operands[1].kind == OPERAND_NODES;
 	bool left_doubt = false;
+	u32 left_count = 0;
 	u32 side = 0;
 
 	/* Two nested loops, folded so that a device's compiler inlines next_value() once. */
 	values_begin(&values[0], &instruction->operands[0], context);
 	for (;;)
 	{
-		bool more = next_value(t, &instruction->operands[side], results, &values[side]);
+		/* A single value on the right is worked out only for the first on the left. */
+		bool more = (side == 1 && !right_is_set && left_count > 1) ||
+					next_value(t, &instruction->operands[side], results, &values[side]);
 
 		*doubt |= values[side].doubt;
 		if (!more && side == 0)
 			return false;
 		if (side == 0)
 		{
+			bool holds;
+
+			if (++left_count == SMALL_SET && right_is_set &&
+				compare_sets(t, instruction, context, &holds, doubt))
+				return holds;
 			left_doubt = values[0].doubt;
 			values_begin(&values[1], &instruction->operands[1], context);
 		}
@@ -167,7 +168,7 @@ any_pair_holds(const Tree *t, GLOBAL const XmlInstruction *instruction, const Re
 			*doubt = left_doubt || values[1].doubt;
 			return true;
 		}
-		side = more;
+		side = side == 0 || (more && right_is_set);
 	}
 }
 

@@ -53,7 +53,7 @@ xml_totals(u32 only, GLOBAL const XmlChunk *chunks, GLOBAL const u32 *counts,
 	status->stop = MAX(stop, parts[view.part_count - 1].begin);
 	status->node_count = counts[view.chunk_count];
 	status->attribute_count = counts[2 * view.chunk_count] - counts[view.chunk_count];
-	status->has_children = 0;
+	status->has_children = status->is_deep = status->has_overlap = status->long_climbs = 0;
 	status->kept_count = 0;
 }
 
@@ -223,6 +223,8 @@ xml_link(u32 chunk, GLOBAL const u8 *text, GLOBAL const XmlBits *bits,
 			if (n->flags & NODE_ELEMENT)
 			{
 				tag_end = n->content == FAILED ? NONE : n->content;
+				if (UNLIKELY(level == XML_DEEP))
+					ATOMIC_OR(&status->is_deep, 1);
 				if (UNLIKELY(level == XML_MAX_DEPTH + 1))
 					ATOMIC_MIN(&status->faults[FAULT_DEPTH], n->begin);
 			}

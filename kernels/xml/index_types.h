@@ -9,6 +9,9 @@
 #define XML_MAX_NAME 32767
 #define XML_MAX_REFERENCE 128
 
+/* From this depth on, reading nested values from their source would read each byte too often. */
+#define XML_DEEP 64
+
 /* Where two faults have one offset, the first in this list is reported. */
 typedef enum XmlFault
 {
@@ -155,6 +158,9 @@ typedef struct XmlStatus
 	u32 attribute_count;
 	u32 outside;      /* the XmlOutside at `stop`; NONE within an element */
 	u32 has_children; /* some root has a child element */
+	u32 is_deep;      /* some element is XML_DEEP levels down */
+	u32 has_overlap;  /* see flat.cl */
+	u32 long_climbs;  /* see may_climb() */
 
 	/* Offsets, or NONE. See doubt.h. */
 	u32 hold;
@@ -162,6 +168,7 @@ typedef struct XmlStatus
 	u32 late;
 	u32 too_large;
 	u32 too_many;
+	u32 foreign_root; /* the first root that no row path can match */
 
 	/* See rows.cl. */
 	u32 cut;

@@ -31,6 +31,6 @@ xml_mark(u32 node, TREE_PARAMETERS, XmlTask task)
 
 	Tree t = TREE_FROM_PARAMETERS;
 
-	for (u32 item = node; item != NONE; item = next_item_of(&t, node, item))
+	for (u32 item = node; item != NONE && !has_given_up(&t); item = next_item_of(&t, node, item))
 		mark_item(&t, &task, item);
 }

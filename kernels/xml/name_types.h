@@ -9,4 +9,7 @@
 #define NAME_KEY(first, last) ((((first) | 0x20) * 37 + ((last) | 0x20)) & 0xFF)
 #define NAME_KEYS 256
 
+/* One step of the FNV-1a hash. */
+#define HASH_BYTE(hash, byte) (((hash) ^ (byte)) * 0x01000193u)
+
 #endif

@@ -12,6 +12,13 @@
 #define XML_MAX_BRANCHES 16     /* in a path */
 #define XML_MAX_INSTRUCTIONS 64 /* in an expression: the results fit a word */
 
+/*
+ * A search through this many levels of elements is a long climb, or descent. Their cost can be the
+ * square of the depth, so a window is allowed only so many.
+ */
+#define XML_LONG_CLIMB 1024
+#define XML_MAX_LONG_CLIMBS(node_count) (32768 + (node_count) / 8)
+
 typedef struct XmlString
 {
 	u32 at; /* in the program's strings */
@@ -91,6 +98,7 @@ typedef struct XmlBranch
 	u8 fixed;      /* no step is AXIS_DESCENDANT */
 	u8 chained;    /* its matches are gone through one by one */
 	u8 uses_value; /* their text is read */
+	u8 unordered;  /* its matches may come anchor by anchor, innermost first */
 	u8 shallow;    /* from a document it reaches no further than the root's start tag */
 } XmlBranch;
 
@@ -162,7 +170,8 @@ typedef enum XmlTaskKind
 	TASK_POSITION,  /* how many siblings up to each element have its name */
 	TASK_ORDINAL,   /* how many nodes of the body before each pass `step` */
 	TASK_SUMMARIZE, /* `branch` */
-	TASK_PIN        /* the anchors of `branch`, which does not descend */
+	TASK_PIN,       /* the anchors of `branch`, which does not descend */
+	TASK_NAMESAKES  /* for each element, the first and the next sibling of its name */
 } XmlTaskKind;
 
 /* Tasks run in order, and each fills planes: arrays with a word for every item. */
@@ -188,7 +197,8 @@ typedef enum XmlSource
 	FROM_OPERAND,
 	FROM_ROW,
 	FROM_DOCUMENT,
-	FROM_FILE
+	FROM_FILE,
+	FROM_UNKNOWN /* the members of the row that no column takes */
 } XmlSource;
 
 typedef struct XmlColumn
@@ -201,7 +211,9 @@ typedef struct XmlColumn
 	XmlOperand operand;
 	u8 is_array;
 	u8 is_xml;       /* it, or its element, is of type xml */
+	u8 is_json;      /* or json or jsonb */
 	u8 keeps_blanks; /* or a string type */
+	u8 unwraps;      /* see wrapper.h */
 	u8 delimiter;    /* between array elements */
 	u8 is_shared;    /* its value may lie outside its row */
 	u8 in_bucket;
@@ -209,6 +221,29 @@ typedef struct XmlColumn
 } XmlColumn;
 
 #define BUCKET_END 0xFFFFu
+
+/* How a column takes a member of its row: an attribute or a child element. */
+typedef enum XmlClaimKind
+{
+	CLAIM_BY_NAME, /* no member fits the name better */
+	CLAIM_STEP,    /* it passes the step */
+	CLAIM_WITHIN,  /* it or something in it does */
+	CLAIM_EMPTY    /* it does, and holds nothing: other rows would stand in it */
+} XmlClaimKind;
+
+typedef struct XmlClaim
+{
+	u32 step;
+	u32 next; /* in its list, or NONE */
+	u16 kind;
+	u16 column; /* of its table */
+} XmlClaim;
+
+/* The list of claims that members of any name have to be tried against. */
+#define CLAIMS_ON_ANY NAME_KEYS
+
+/* No fewer than PostgreSQL allows. */
+#define XML_MAX_COLUMNS 1664
 
 typedef struct XmlRowSet
 {
@@ -219,7 +254,9 @@ typedef struct XmlRowSet
 	u32 column_count;
 	u16 has_attributes; /* among its rows */
 	u16 has_buckets;
-	u16 buckets[NAME_KEYS]; /* the columns that select.cl fills, by key */
+	u16 buckets[NAME_KEYS];    /* the columns that select.cl fills, by key */
+	u32 claims[NAME_KEYS + 1]; /* the heads of their lists, by key */
+	u32 unknown_into;          /* its column FROM_UNKNOWN, or NONE */
 } XmlRowSet;
 
 /* A program's place in its buffer, in bytes, and the sizes that its kernels work with. */
@@ -231,6 +268,7 @@ typedef struct XmlLayout
 	u32 tasks;
 	u32 columns;
 	u32 tables;
+	u32 claims;
 	u32 strings;
 	u32 task_count;
 	u32 table_count;
@@ -238,7 +276,11 @@ typedef struct XmlLayout
 	u32 stride; /* words in a plane */
 	u32 saved_count;
 	u32 saved_width;
-	u32 settled; /* what was open where the body begins counts as complete */
+	u32 settled;      /* what was open where the body begins counts as complete */
+	u32 has_flat;     /* see flat.cl */
+	u32 pool_size;    /* words; see sets.h */
+	u32 namesakes;    /* the first plane of the TASK_NAMESAKES */
+	u32 checks_roots; /* see XmlStatus.foreign_root */
 } XmlLayout;
 
 /* A table's tally. */
@@ -288,8 +330,9 @@ typedef struct XmlSelection
 	u32 first_row;
 	u32 scratch_size;
 	u32 piece_limit;
-	u32 long_value; /* a value of this size is decoded in pieces */
-	u32 seeking;    /* some column has not matched yet */
+	u32 long_value;   /* a value of this size is decoded in pieces */
+	u32 seeking;      /* some column has not matched yet */
+	u32 seeks_strays; /* USAGE_STRAYS is wanted */
 } XmlSelection;
 
 /* The words of the `usage` buffer. One for each column follows: whether it matched. */
@@ -298,6 +341,7 @@ enum
 	USAGE_SCRATCH,
 	USAGE_PIECES,
 	USAGE_OVERFLOW,
+	USAGE_STRAYS, /* some row has a member that select.cl gave to no column */
 	USAGE_WORDS
 };
 
@@ -317,5 +361,23 @@ typedef struct XmlPiece
 
 /* The offset of a CELL_BAD_VALUE: where a second match begins, and whether its name differs. */
 #define SECOND_MATCH(begin, ambiguous) (2 * (begin) + (ambiguous))
+
+/* Or the name of an element that holds several values, which unlike those follows a "<". */
+#define SEVERAL_INSIDE(begin) (2 * ((begin) + 1))
+
+/*
+ * The words in which xml_find_unknown reports, all NONE at first. A hash table follows, with the
+ * offset at which each name first occurs.
+ */
+enum
+{
+	FOUND_ROW,      /* the first that has such a name */
+	FOUND_OVERFLOW, /* 0 if the table is too small */
+	FOUND_WORDS
+};
+
+/* A hash table of the names that need not be reported again: their hashes made odd, or 0. */
+#define KNOWN_NAME_SLOTS 1024
+#define NAME_SLOT(hash) ((hash) ^ (hash) >> 15)
 
 #endif

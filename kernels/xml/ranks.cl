@@ -1,5 +1,4 @@
-/* TASK_RANK, TASK_POSITION and TASK_ORDINAL: where nodes stand among their siblings, or among all.
- */
+/* The tasks that find where nodes stand among their siblings, or among all. */
 #include "kernels/xml/tree.h"
 
 /*
@@ -12,7 +11,7 @@ xml_flag_nodes(u32 node, TREE_PARAMETERS, XmlTask task, GLOBAL u32 *sums)
 {
 	Tree t = TREE_FROM_PARAMETERS;
 
-	if (in_prefix(&t, node) || !passes(&t, &t.steps[task.step], node))
+	if (in_prefix(&t, node) || IS_STOPPED(stop) || !passes(&t, &t.steps[task.step], node))
 		return;
 	sums[node] = 1;
 	if (task.kind == TASK_RANK && nodes[node].parent != NONE)
@@ -68,8 +67,8 @@ replace_namesake(const Tree *t, GLOBAL u32 *table, u32 mask, u32 node)
 	u32 hash = t->nodes[node].parent * 0x9E3779B1u;
 
 	for (u32 at = name.begin; at < name.end; at++)
-		hash = (hash ^ t->text[at]) * 0x01000193u;
-	for (hash ^= hash >> 15;; hash++)
+		hash = HASH_BYTE(hash, t->text[at]);
+	for (hash = NAME_SLOT(hash); !IS_STOPPED(t->stop); hash++)
 	{
 		u32 other = ATOMIC_CAS(&table[hash & mask], NONE, node);
 
@@ -78,6 +77,7 @@ replace_namesake(const Tree *t, GLOBAL u32 *table, u32 mask, u32 node)
 		if (t->nodes[other].parent == t->nodes[node].parent && same_name(t, other, node))
 			return ATOMIC_MAX(&table[hash & mask], node);
 	}
+	return NONE;
 }
 
 /*
@@ -95,7 +95,8 @@ xml_position(u32 parent, TREE_PARAMETERS, XmlTask task, GLOBAL u32 *table, u32 m
 		*plane_word(&t, task.plane, parent) = 1;
 	if (depth < step->depth_low || depth > step->depth_high)
 		return;
-	for (u32 node = parent + 1; node < nodes[parent].end; node = nodes[node].end)
+	for (u32 node = parent + 1; node < nodes[parent].end && !IS_STOPPED(stop);
+		 node = nodes[node].end)
 	{
 		if (!is_element(&t, node))
 			continue;
@@ -107,6 +108,30 @@ xml_position(u32 parent, TREE_PARAMETERS, XmlTask task, GLOBAL u32 *table, u32 m
 			ATOMIC_MIN(&status->too_many, nodes[node].begin);
 		*plane_word(&t, task.plane, node) =
 			in_prefix(&t, node) ? saved_word(&t, node, task.saved) : position;
+		*plane_word(&t, task.plane + 1, node) = NONE;
+		if (before != NONE)
+			*plane_word(&t, task.plane + 1, before) = node;
+	}
+}
+
+/* The same walk for a TASK_NAMESAKES. Only closed elements become JSON, so nothing is carried. */
+ITEM_KERNEL void
+xml_link_namesakes(u32 parent, TREE_PARAMETERS, XmlTask task, GLOBAL u32 *table, u32 mask)
+{
+	Tree t = TREE_FROM_PARAMETERS;
+
+	if (nodes[parent].close == NONE || nodes[parent].depth < t.steps[task.step].depth_low)
+		return;
+	for (u32 node = parent + 1; node < nodes[parent].end && !IS_STOPPED(stop);
+		 node = nodes[node].end)
+	{
+		if (!is_element(&t, node))
+			continue;
+
+		u32 before = replace_namesake(&t, table, mask, node);
+
+		*plane_word(&t, task.plane, node) =
+			before == NONE ? node : *plane_word(&t, task.plane, before);
 		*plane_word(&t, task.plane + 1, node) = NONE;
 		if (before != NONE)
 			*plane_word(&t, task.plane + 1, before) = node;

@@ -28,7 +28,7 @@ is_row(const Tree *t, XmlPath path, u32 item)
 
 /* Goes through a node's rows: its document, itself and its attributes. `rows` may be NULL. */
 INLINE u32
-rows_at(const Tree *t, GLOBAL const XmlRowSet *table, u32 node, GLOBAL u32 *rows)
+rows_at(const Tree *t, GLOBAL const XmlRowSet *table, u32 node, GLOBAL u32 *rows, u32 room)
 {
 	u32 depth = t->nodes[node].depth;
 	bool has_document = table->depth_low == 0 && depth == 1 && is_element(t, node);
@@ -39,9 +39,9 @@ rows_at(const Tree *t, GLOBAL const XmlRowSet *table, u32 node, GLOBAL u32 *rows
 	{
 		if (is_row(t, table->path, item))
 		{
-			if (rows != NULL)
+			if (count < room)
 				rows[count] = item;
-			else if (is_open(t, item))
+			else if (rows == NULL && is_open(t, item))
 				hold_back(t, &t->status->pin, item);
 			count++;
 		}
@@ -51,6 +51,22 @@ rows_at(const Tree *t, GLOBAL const XmlRowSet *table, u32 node, GLOBAL u32 *rows
 	}
 }
 
+/* Whether some row path can lead through a root. Its predicates only choose among such roots. */
+OUTLINE bool
+fits_a_row_path(const Tree *t, GLOBAL const XmlRowSet *tables, u32 root)
+{
+	for (u32 i = 0; i < t->table_count; i++)
+		for (u32 j = 0; j < tables[i].path.count; j++)
+		{
+			GLOBAL const XmlBranch *branch = &t->branches[tables[i].path.first + j];
+
+			if (branch->down_count == 0 || begins_at_any_depth(t, branch) ||
+				passes_test(t, &t->steps[branch->down], root))
+				return true;
+		}
+	return false;
+}
+
 /* `counts` has a word for each node, table after table. */
 ITEM_KERNEL void
 xml_count_rows(u32 node, TREE_PARAMETERS, GLOBAL u32 *counts)
@@ -58,6 +74,15 @@ xml_count_rows(u32 node, TREE_PARAMETERS, GLOBAL u32 *counts)
 	PREFETCH(&nodes[node], PREFETCH_AHEAD);
 	if (!GPU_SHAPE && node + ROWS_AHEAD < view.node_count)
 		PREFETCH(text, nodes[node + ROWS_AHEAD].begin);
+
+	/* A start tag with a fault has no content, and its name may be cut short. */
+	if (UNLIKELY(nodes[node].depth == 1) && layout.checks_roots && nodes[node].content != 0)
+	{
+		Tree t = TREE_FROM_PARAMETERS;
+
+		if (is_element(&t, node) && !fits_a_row_path(&t, SECTION(XmlRowSet, tables), node))
+			ATOMIC_MIN(&status->foreign_root, nodes[node].begin);
+	}
 	for (u32 i = 0; i < layout.table_count; i++)
 	{
 		GLOBAL const XmlRowSet *table = &SECTION(XmlRowSet, tables)[i];
@@ -69,7 +94,7 @@ xml_count_rows(u32 node, TREE_PARAMETERS, GLOBAL u32 *counts)
 		{
 			Tree t = TREE_FROM_PARAMETERS;
 
-			count = rows_at(&t, table, node, NULL);
+			count = has_given_up(&t) ? 0 : rows_at(&t, table, node, NULL, 0);
 		}
 		counts[(size_t) i * view.node_count + node] = count;
 	}
@@ -92,9 +117,19 @@ xml_list_rows(u32 node, TREE_PARAMETERS, GLOBAL const u32 *counts, GLOBAL u32 *r
 		{
 			Tree t = TREE_FROM_PARAMETERS;
 
-			rows_at(&t, table, node, rows + count[0]);
+			if (!has_given_up(&t))
+				rows_at(&t, table, node, rows + count[0], count[1] - count[0]);
 		}
 	}
+}
+
+/* The bytes of some rows that lie before the cut. */
+ITEM_KERNEL void
+xml_row_spans(u32 number, TREE_PARAMETERS, GLOBAL const u32 *rows, u32 first, GLOBAL RowSpan *spans)
+{
+	Tree t = TREE_FROM_PARAMETERS;
+
+	spans[first + number] = span_of(&t, rows[first + number]);
 }
 
 /* The innermost open element that begins before a node, or NONE. */
@@ -115,7 +150,9 @@ xml_cut(u32 only, GLOBAL const XmlNode *nodes, GLOBAL XmlStatus *status, XmlView
 {
 	u32 cut = MIN(MIN(status->hold, status->pin), MIN(status->late, status->too_large));
 
-	cut = MIN(MIN(cut, status->too_many), view.stop);
+	cut = MIN(MIN(cut, status->too_many), MIN(status->foreign_root, view.stop));
+	if (status->long_climbs > XML_MAX_LONG_CLIMBS(view.node_count))
+		cut = view.body;
 
 	u32 cut_node = nodes_before(nodes, view.node_count, cut);
 	u32 innermost = open_before(nodes, nodes_before(nodes, view.node_count, view.stop));

@@ -1,6 +1,10 @@
 /* The common columns, in one pass over each row's attributes and children; and long values. */
 #include "kernels/xml/by_name.h"
 #include "kernels/xml/values.h"
+#include "kernels/xml/wrapper.h"
+
+/* Only a row with more nodes than this looks for a cancel among them. */
+#define MANY_NODES 1024
 
 /* An attribute or child element of a row. */
 typedef struct Member
@@ -23,12 +27,17 @@ member_fit(const Tree *t, GLOBAL const XmlColumn *column, u32 item)
 	return passes(t, step, item) ? FIT_EXACT : 0;
 }
 
-/* Weighs a member for each column whose name has its key. Names without a prefix take no call. */
-INLINE void
+/*
+ * Weighs a member for each column whose name has its key, and returns whether it is a stray: one
+ * that fits none, or that has a rival. Names without a prefix take no call.
+ */
+INLINE bool
 offer(const Tree *t, GLOBAL const XmlRowSet *table, GLOBAL const XmlColumn *columns,
 	  GLOBAL Cell *cells, Member member)
 {
 	GLOBAL const u8 *name = t->text + member.name;
+	bool fits = false;
+	bool has_rival = false;
 
 	for (u32 i = table->buckets[member.key]; i != BUCKET_END; i = columns[i].next)
 	{
@@ -53,21 +62,26 @@ offer(const Tree *t, GLOBAL const XmlRowSet *table, GLOBAL const XmlColumn *colu
 				continue;
 			fit = FIT_FOLDED;
 		}
+		fits |= fit != 0;
+		has_rival |= fit != 0 && cells[i].size != 0;
 		cells[i] = weigh_match(t, cells[i], member.item, fit);
 	}
+	return !fits || has_rival;
 }
 
-INLINE void
+/* Returns whether there is a stray. */
+INLINE bool
 offer_members(const Tree *t, GLOBAL const XmlRowSet *table, GLOBAL const XmlColumn *columns,
 			  GLOBAL Cell *cells, u32 row)
 {
 	if (UNLIKELY(is_attribute(t, row)))
-		return;
+		return false;
 
 	/* A document's one member is its root. */
 	u32 node = node_of(t, row);
 	u32 attributes = node == row ? attributes_end(t, node) : 0;
 	u32 end = t->nodes[node].end;
+	bool has_stray = false;
 
 	for (u32 item = first_attribute(t, node); item < attributes; item++)
 	{
@@ -75,7 +89,7 @@ offer_members(const Tree *t, GLOBAL const XmlRowSet *table, GLOBAL const XmlColu
 		Member member = {item, TARGET_ATTRIBUTE, a->begin, a->name_length, a->key, a->flags};
 
 		if (LIKELY(!(a->flags & NODE_DECLARES)))
-			offer(t, table, columns, cells, member);
+			has_stray |= offer(t, table, columns, cells, member);
 	}
 	for (u32 item = node + (node == row); item < end; item = t->nodes[item].end)
 	{
@@ -83,8 +97,22 @@ offer_members(const Tree *t, GLOBAL const XmlRowSet *table, GLOBAL const XmlColu
 		Member member = {item, TARGET_ELEMENT, n->begin + 1, n->name_length, n->key, n->flags};
 
 		if (LIKELY(n->flags & NODE_ELEMENT))
-			offer(t, table, columns, cells, member);
+			has_stray |= offer(t, table, columns, cells, member);
+		if (UNLIKELY(item - node > MANY_NODES) && IS_STOPPED(t->stop))
+			break;
 	}
+	return has_stray;
+}
+
+INLINE bool
+hides_values(const Tree *t, GLOBAL const XmlColumn *column, u32 item)
+{
+	if (LIKELY(!is_node(t, item) || t->nodes[item].end <= item + 2) || !column->unwraps)
+		return false;
+
+	Tree copy = *t; /* so that the kernel's can stay in registers */
+
+	return holds_several(&copy, item);
 }
 
 ITEM_KERNEL void
@@ -97,12 +125,10 @@ xml_select(u32 number, TREE_PARAMETERS, OUTPUT_PARAMETERS, GLOBAL RowSpan *spans
 	u32 column_count = table->column_count;
 	u32 row = rows[selection.first_row + number];
 	u32 first = number * column_count;
-	RowSpan span = {item_begin(&t, row), is_attribute(&t, row)
-											 ? attribute_of(&t, row)->close + 1
-											 : node_after(text, &nodes[node_of(&t, row)])};
+	RowSpan span = span_of(&t, row);
 
 	spans[number] = span;
-	if (!table->has_buckets)
+	if (!table->has_buckets || IS_STOPPED(stop))
 		return;
 	prefetch_after(text + span.begin, span.end - span.begin);
 	prefetch_after(&bits[span.begin / 64], (span.end - span.begin) / 2);
@@ -110,7 +136,8 @@ xml_select(u32 number, TREE_PARAMETERS, OUTPUT_PARAMETERS, GLOBAL RowSpan *spans
 		prefetch_after(&nodes[row], (nodes[row].end - row) * (u32) sizeof(XmlNode));
 	for (u32 i = 0; i < column_count; i++)
 		put_cell(&o, first + i, NONE, 0);
-	offer_members(&t, table, columns, cells + first, row);
+	if (offer_members(&t, table, columns, cells + first, row) && selection.seeks_strays)
+		ATOMIC_OR(&usage[USAGE_STRAYS], 1);
 	for (u32 i = 0; i < column_count; i++)
 	{
 		Cell best = cells[first + i];
@@ -127,6 +154,8 @@ xml_select(u32 number, TREE_PARAMETERS, OUTPUT_PARAMETERS, GLOBAL RowSpan *spans
 				&o, first + i,
 				SECOND_MATCH(item_begin(&t, best.offset), by_name && (best.size & FIT_AMBIGUOUS)),
 				CELL_BAD_VALUE);
+		else if (hides_values(&t, &columns[i], best.offset))
+			put_cell(&o, first + i, SEVERAL_INSIDE(item_begin(&t, best.offset)), CELL_BAD_VALUE);
 		else
 			put_value(&t, &o, first + i, best.offset);
 	}

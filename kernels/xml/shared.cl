@@ -40,16 +40,6 @@ xml_prepare_anchors(u32 node, TREE_PARAMETERS, XmlTask task)
 	}
 }
 
-/* A cheap test that most nodes fail. */
-INLINE bool
-may_match(GLOBAL const XmlStep *last, GLOBAL const XmlNode *node)
-{
-	if (last->target == TARGET_ATTRIBUTE)
-		return node->attribute_count > 0;
-	return node->depth >= last->depth_low && node->depth <= last->depth_high &&
-		   (last->local_name.length == 0 || last->key == node->key);
-}
-
 /*
  * Matches from the hold on are left out, because their marks may be wrong. So a match that is
  * counted is certain, and none can turn up before it.
@@ -65,7 +55,7 @@ xml_summarize(u32 node, TREE_PARAMETERS, XmlTask task)
 	GLOBAL const XmlBranch *branch = &t.branches[task.branch];
 	Candidates candidates = candidates_at(&t, branch, node);
 
-	for (u32 item = candidates.first; item < candidates.end; item++)
+	for (u32 item = candidates.first; item < candidates.end && !has_given_up(&t); item++)
 	{
 		Origins origins = origins_of(branch, item);
 		u32 anchor;
@@ -97,7 +87,7 @@ xml_chain(u32 node, TREE_PARAMETERS, XmlTask task)
 
 	Tree t = TREE_FROM_PARAMETERS;
 	GLOBAL const XmlBranch *branch = &t.branches[task.branch];
-	u32 match = match_at(&t, branch, NONE, node, 0);
+	u32 match = has_given_up(&t) ? NONE : match_at(&t, branch, NONE, node, 0);
 	u32 anchor = NONE;
 	u32 next = node + 1;
 	u32 end = t.node_count;
@@ -109,7 +99,7 @@ xml_chain(u32 node, TREE_PARAMETERS, XmlTask task)
 		Origins origins = origins_of(branch, match);
 
 		anchor = next_origin(&t, branch, &origins);
-		if (!may_anchor(branch, depth_of(&t, anchor)))
+		if (anchor == NONE || !may_anchor(branch, depth_of(&t, anchor)))
 			return;
 		next = nodes[node].end;
 		end = *plane_word(&t, branch->summary + SUMMARY_LAST, anchor) + 1;

@@ -51,16 +51,56 @@ add_leaf(TagParser *p, u32 begin, u32 close, u8 flags)
 	p->nodes[p->node++] = leaf;
 }
 
+/* An element's first attributes are compared with each other as they come. */
+#define FEW_ATTRIBUTES 32
+
 INLINE bool
-repeats_attribute(const TagParser *p, u32 first, const XmlAttribute *new)
+repeats_attribute(const TagParser *p, u32 first, const XmlAttribute *added)
 {
 	for (u32 i = first; i < p->attribute; i++)
-		if (p->attributes[i].key == new->key &&
-			p->attributes[i].name_length ==
-				new->name_length &&same_bytes(p->text + p->attributes[i].begin,
-											  p->text + new->begin, new->name_length))
+		if (p->attributes[i].key == added->key &&
+			p->attributes[i].name_length == added->name_length &&
+			same_bytes(p->text + p->attributes[i].begin, p->text + added->begin,
+					   added->name_length))
 			return true;
 	return false;
+}
+
+/*
+ * The offset of the first of many attributes whose name came before, or NONE. Their `owner` words
+ * serve as a hash table meanwhile: the low half heads a bucket, and the high half links an
+ * attribute to the next in its own. Both count from 1.
+ */
+OUTLINE u32
+find_repeated(GLOBAL const u8 *text, GLOBAL XmlAttribute *attributes, u32 count)
+{
+	u32 owner = attributes[0].owner;
+	u32 repeated = NONE;
+
+	for (u32 i = 0; i < count; i++)
+		attributes[i].owner = 0;
+	for (u32 i = 0; i < count && repeated == NONE; i++)
+	{
+		GLOBAL const u8 *name = text + attributes[i].begin;
+		u32 length = attributes[i].name_length;
+		u32 hash = 0;
+
+		for (u32 at = 0; at < length; at++)
+			hash = HASH_BYTE(hash, name[at]);
+
+		u32 bucket = (hash ^ hash >> 15) % count;
+		u32 head = attributes[bucket].owner & 0xFFFF;
+
+		for (u32 other = head; other != 0; other = attributes[other - 1].owner >> 16)
+			if (attributes[other - 1].name_length == length &&
+				same_bytes(text + attributes[other - 1].begin, name, length))
+				repeated = attributes[i].begin;
+		attributes[i].owner |= head << 16;
+		attributes[bucket].owner = (attributes[bucket].owner & 0xFFFF0000u) | (i + 1);
+	}
+	for (u32 i = 0; i < count; i++)
+		attributes[i].owner = owner;
+	return repeated;
 }
 
 /* `seen` is a one-word Bloom filter of the element's attribute names. */
@@ -109,7 +149,8 @@ parse_attribute(TagParser *p, XmlNode *element, u32 begin, u64 *seen)
 	if (UNLIKELY(text[begin] == 'x') && (name_end == begin + 5 || local_begin == begin + 6) &&
 		looking_at(text, begin, "xmlns"))
 		attribute.flags |= NODE_DECLARES;
-	if ((*seen & bit) != 0 && repeats_attribute(p, element->attributes, &attribute))
+	if ((*seen & bit) != 0 && element->attribute_count < FEW_ATTRIBUTES &&
+		repeats_attribute(p, element->attributes, &attribute))
 		return fail(p, FAULT_REPEATED_ATTRIBUTE, begin);
 	if (UNLIKELY(element->attribute_count == XML_MAX_ATTRIBUTES ||
 				 p->attribute >= p->attribute_count))
@@ -174,6 +215,17 @@ parse_start_tag(TagParser *p, u32 begin)
 					   local_begin != begin + 1 ? NODE_ELEMENT | NODE_PREFIXED : NODE_ELEMENT};
 
 	element.content = parse_attributes(p, &element, name_end);
+	if (UNLIKELY(element.attribute_count > FEW_ATTRIBUTES))
+	{
+		u32 repeated =
+			find_repeated(p->text, p->attributes + element.attributes, element.attribute_count);
+
+		if (repeated != NONE)
+		{
+			element.content = fail(p, FAULT_REPEATED_ATTRIBUTE, repeated);
+			element.flags &= ~NODE_EMPTY_TAG;
+		}
+	}
 	if (element.flags & NODE_EMPTY_TAG)
 	{
 		element.close = element.content;

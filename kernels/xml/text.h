@@ -18,8 +18,9 @@ enum
 typedef struct Cursor
 {
 	GLOBAL const u8 *bytes;
-	u64 queue; /* bytes that come first, from the lowest; for a number, its value */
-	u64 unit;  /* the weight of a number's next digit */
+	GLOBAL const u32 *stop; /* the run's flag; NULL for text that is never long */
+	u64 queue;              /* bytes that come first, from the lowest; for a number, its value */
+	u64 unit;               /* the weight of a number's next digit */
 	u32 at;
 	u32 end;
 	u32 cdata_end; /* 0 outside a CDATA section */
@@ -31,7 +32,7 @@ typedef struct Cursor
 INLINE Cursor
 cursor_over(GLOBAL const u8 *bytes, u32 at, u32 end, u32 mode)
 {
-	Cursor c = {bytes, 0, 0, at, end, 0, 0, (u8) mode, 0};
+	Cursor c = {bytes, NULL, 0, 0, at, end, 0, 0, (u8) mode, 0};
 
 	return c;
 }
@@ -91,6 +92,10 @@ next_decoded(Cursor *c)
 
 		u32 byte = c->bytes[c->at];
 
+		/* The flag is looked at now and then, and before any leap that could pass those places. */
+		if (UNLIKELY(c->at % 4096 < 2 || byte == '<' || byte == '&') && c->stop != NULL &&
+			IS_STOPPED(c->stop))
+			return TEXT_END;
 		if (c->at == c->cdata_end && c->mode == READ_CONTENT)
 		{
 			c->at += 3;
@@ -173,14 +178,59 @@ begins_with(Cursor text, Cursor start, bool wholly)
 }
 
 INLINE bool
+is_blank_text(Cursor c)
+{
+	c.normalize = 1;
+	return next_byte(&c) == TEXT_END;
+}
+
+INLINE bool
 same_text(Cursor a, Cursor b)
 {
 	return begins_with(a, b, true);
 }
 
+/* A part of more bytes than this is searched for by its hash. */
+#define SHORT_PART 32
+
+#define ROLLING_BASE 1103515245UL
+#define ROLLING_PRIME 2147483647UL
+
+/* Rabin and Karp's search, which needs no table. `ahead` runs the part's length before `text`. */
+OUTLINE bool
+contains_long_text(Cursor text, Cursor part)
+{
+	Cursor ahead = text;
+	Cursor rest = part;
+	u64 wanted = 0;
+	u64 hash = 0;
+	u64 weight = 1; /* of a byte that has just left the hash */
+	u32 byte;
+
+	while ((byte = next_byte(&rest)) != TEXT_END)
+	{
+		wanted = (wanted * ROLLING_BASE + byte) % ROLLING_PRIME;
+		weight = weight * ROLLING_BASE % ROLLING_PRIME;
+		if ((byte = next_byte(&ahead)) == TEXT_END)
+			return false;
+		hash = (hash * ROLLING_BASE + byte) % ROLLING_PRIME;
+	}
+	while (hash != wanted || !begins_with(text, part, false))
+	{
+		if ((byte = next_byte(&ahead)) == TEXT_END)
+			return false;
+		hash = (hash * ROLLING_BASE + byte + (ROLLING_PRIME - weight) * next_byte(&text)) %
+			   ROLLING_PRIME;
+	}
+	return true;
+}
+
 OUTLINE bool
 contains_text(Cursor text, Cursor part)
 {
+	if (part.end - part.at > SHORT_PART)
+		return contains_long_text(text, part);
+
 	u32 first = next_byte(&part);
 	u32 byte;
 

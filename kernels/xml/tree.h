@@ -7,6 +7,7 @@
 #ifndef KERNELS_XML_TREE_H
 #define KERNELS_XML_TREE_H
 
+#include "kernels/tuple/cell_types.h"
 #include "kernels/xml/path_types.h"
 #include "kernels/xml/text.h"
 
@@ -22,6 +23,9 @@ typedef struct Tree
 	GLOBAL u32 *planes;
 	GLOBAL const u32 *saved;
 	GLOBAL XmlStatus *status;
+	GLOBAL const u32 *flat;
+	GLOBAL u32 *pool;
+	GLOBAL const u32 *stop;
 	u32 node_count;
 	u32 begin;
 	u32 body;
@@ -31,6 +35,9 @@ typedef struct Tree
 	u32 saved_width;
 	u32 settled;
 	u32 table_count;
+	u32 has_flat;
+	u32 pool_size;
+	u32 namesakes;
 } Tree;
 
 #define SECTION(type, name) ((GLOBAL const type *) (program + layout.name))
@@ -39,15 +46,36 @@ typedef struct Tree
 #define TREE_PARAMETERS                                                                            \
 	GLOBAL const u8 *text, GLOBAL const XmlNode *nodes, GLOBAL const XmlAttribute *attributes,     \
 		GLOBAL const u8 *program, GLOBAL u32 *planes, GLOBAL const u32 *saved,                     \
-		GLOBAL XmlStatus *status, XmlView view, XmlLayout layout
+		GLOBAL XmlStatus *status, GLOBAL const u32 *flat, GLOBAL u32 *pool,                        \
+		GLOBAL const u32 *stop, XmlView view, XmlLayout layout
 
 #define TREE_FROM_PARAMETERS                                                                       \
 	{                                                                                              \
 		text, nodes, attributes, SECTION(XmlStep, steps), SECTION(XmlBranch, branches),            \
 			SECTION(XmlInstruction, instructions), SECTION(u8, strings), planes, saved, status,    \
-			view.node_count, view.begin, view.body, layout.wide, layout.stride,                    \
-			layout.saved_count, layout.saved_width, layout.settled, layout.table_count             \
+			flat, pool, stop, view.node_count, view.begin, view.body, layout.wide, layout.stride,  \
+			layout.saved_count, layout.saved_width, layout.settled, layout.table_count,            \
+			layout.has_flat, layout.pool_size, layout.namesakes                                    \
 	}
+
+/*
+ * Whether the window's results are void, after a cancel or too many long climbs. Loops that can
+ * run long end early then, so what earlier kernels left is not to be trusted, and each kernel that
+ * follows links between items asks this first.
+ */
+INLINE bool
+has_given_up(const Tree *t)
+{
+	return IS_STOPPED(t->stop) || t->status->long_climbs > XML_MAX_LONG_CLIMBS(t->node_count);
+}
+
+/* Whether a search that has gone through this many levels may go on. */
+INLINE bool
+may_climb(const Tree *t, u32 levels)
+{
+	return LIKELY(levels % XML_LONG_CLIMB != 0) ||
+		   ATOMIC_ADD(&t->status->long_climbs, 1) < XML_MAX_LONG_CLIMBS(t->node_count);
+}
 
 INLINE bool
 is_node(const Tree *t, u32 item)
@@ -242,18 +270,44 @@ spells(const Tree *t, u32 begin, u32 end, XmlString string)
 		   same_bytes(t->text + begin, t->strings + string.at, string.length);
 }
 
-/* The value of an item that is not open. */
 INLINE Cursor
-value_of(const Tree *t, u32 item)
+text_cursor(const Tree *t, u32 at, u32 end, u32 mode)
+{
+	Cursor c = cursor_over(t->text, at, end, mode);
+
+	c.stop = t->stop;
+	return c;
+}
+
+/* The value of an item that is not open, where it stands in the window. */
+INLINE Cursor
+source_of(const Tree *t, u32 item)
 {
 	if (is_attribute(t, item))
-		return cursor_over(t->text, attribute_of(t, item)->content, attribute_of(t, item)->close,
+		return text_cursor(t, attribute_of(t, item)->content, attribute_of(t, item)->close,
 						   READ_ATTRIBUTE);
 
 	GLOBAL const XmlNode *node = &t->nodes[node_of(t, item)];
 
-	return cursor_over(t->text, node->content, node->close == NONE ? node->content : node->close,
+	return text_cursor(t, node->content, node->close == NONE ? node->content : node->close,
 					   READ_CONTENT);
+}
+
+/* The same value, from the flat text if that has it. */
+INLINE Cursor
+value_of(const Tree *t, u32 item)
+{
+	Cursor c = source_of(t, item);
+	u32 node = node_of(t, item);
+
+	if (UNLIKELY(t->has_flat) && !is_attribute(t, item) && t->nodes[node].end > node + 1)
+	{
+		c.bytes = (GLOBAL const u8 *) (t->flat + 2 * (size_t) t->node_count);
+		c.at = t->flat[2 * node];
+		c.end = t->flat[2 * node + 1];
+		c.mode = READ_PLAIN;
+	}
+	return c;
 }
 
 INLINE Cursor
@@ -266,9 +320,10 @@ string_cursor(const Tree *t, XmlString string)
 OUTLINE u32
 declaration_of(const Tree *t, u32 element, u32 prefix, u32 length)
 {
-	for (; element != NONE; element = t->nodes[element].parent)
+	for (u32 levels = 1; element != NONE && may_climb(t, levels++);
+		 element = t->nodes[element].parent)
 	{
-		if (!(t->nodes[element].flags & NODE_DECLARES))
+		if (!(t->nodes[element].flags & NODE_DECLARES) || IS_STOPPED(t->stop))
 			continue;
 		for (u32 a = first_attribute(t, element); a < attributes_end(t, element); a++)
 		{
@@ -299,14 +354,16 @@ in_namespace(const Tree *t, GLOBAL const XmlStep *step, u32 item, Name name)
 	u32 declaration = namespace_of(t, item, name);
 	u32 by_default = step->naming == NAMING_URI ? NONE : declaration_of(t, item, 0, 0);
 
+	if (declaration == NONE && step->naming == NAMING_URI && step->space.length == 0)
+		return name.local_begin == name.begin;
 	if (declaration == NONE || (step->naming != NAMING_URI && by_default == NONE))
 		return false;
 	if (step->naming == NAMING_URI && spells(t, attribute_of(t, declaration)->content,
 											 attribute_of(t, declaration)->close, step->space))
 		return true;
-	return same_text(value_of(t, declaration), step->naming == NAMING_URI
-												   ? string_cursor(t, step->space)
-												   : value_of(t, by_default));
+	return same_text(source_of(t, declaration), step->naming == NAMING_URI
+													? string_cursor(t, step->space)
+													: source_of(t, by_default));
 }
 
 INLINE bool
@@ -323,9 +380,9 @@ has_name(const Tree *t, GLOBAL const XmlStep *step, u32 item)
 	return in_namespace(t, step, item, name);
 }
 
-/* Whether an item passes a step's test and predicates. */
+/* Whether an item passes a step's test, whatever its predicates say. */
 FUNCTION bool
-passes(const Tree *t, GLOBAL const XmlStep *step, u32 item)
+passes_test(const Tree *t, GLOBAL const XmlStep *step, u32 item)
 {
 	u32 target = TARGET_ANY;
 	u32 key = 0;
@@ -352,10 +409,36 @@ passes(const Tree *t, GLOBAL const XmlStep *step, u32 item)
 
 	u32 depth = depth_of(t, item);
 
-	if (depth < step->depth_low || depth > step->depth_high ||
-		(step->naming != NAMING_ANY && !has_name(t, step, item)))
-		return false;
-	return step->mark == NONE || *plane_word(t, step->mark, item) != 0;
+	return depth >= step->depth_low && depth <= step->depth_high &&
+		   (step->naming == NAMING_ANY || has_name(t, step, item));
+}
+
+INLINE bool
+passes(const Tree *t, GLOBAL const XmlStep *step, u32 item)
+{
+	return passes_test(t, step, item) &&
+		   (step->mark == NONE || *plane_word(t, step->mark, item) != 0);
+}
+
+/* A cheap test that most nodes fail: whether one can be or hold a match of a branch's last step. */
+INLINE bool
+may_match(GLOBAL const XmlStep *last, GLOBAL const XmlNode *node)
+{
+	if (last->target == TARGET_ATTRIBUTE)
+		return node->attribute_count > 0;
+	return node->depth >= last->depth_low && node->depth <= last->depth_high &&
+		   (last->local_name.length == 0 || last->key == node->key);
+}
+
+/* The bytes of a row. */
+INLINE RowSpan
+span_of(const Tree *t, u32 item)
+{
+	RowSpan span = {item_begin(t, item), is_attribute(t, item)
+											 ? attribute_of(t, item)->close + 1
+											 : node_after(t->text, &t->nodes[node_of(t, item)])};
+
+	return span;
 }
 
 #endif

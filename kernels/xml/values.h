@@ -172,10 +172,35 @@ is_nil(const Tree *t, u32 item)
 	return has_nil(&copy, item);
 }
 
+/*
+ * Copies a value from the flat text, and returns whether it did. One that is long and mostly text
+ * is better decoded in pieces.
+ */
+OUTLINE bool
+put_flat(const Tree *t, const Output *o, u32 cell, u32 item)
+{
+	Cursor source = source_of(t, item);
+	Cursor value = value_of(t, item);
+	u32 size = value.end - value.at;
+
+	if (value.mode != READ_PLAIN || (size >= o->long_value && size > (source.end - source.at) / 8))
+		return false;
+
+	u32 out = size == 0 ? NONE : claim(o, USAGE_SCRATCH, size, o->scratch_size);
+
+	put_cell(o, cell, source.at, 0);
+	if (out != NONE)
+	{
+		copy_bytes(o->scratch + out, value.bytes + value.at, size);
+		put_cell(o, cell, out, size | CELL_IN_SCRATCH);
+	}
+	return true;
+}
+
 INLINE void
 put_value(const Tree *t, const Output *o, u32 cell, u32 item)
 {
-	Cursor value = value_of(t, item);
+	Cursor value = source_of(t, item);
 
 	if (is_nil(t, item))
 		put_cell(o, cell, 0, CELL_NULL);
@@ -186,6 +211,13 @@ put_value(const Tree *t, const Output *o, u32 cell, u32 item)
 	{
 		Output copy = *o;
 
+		if (UNLIKELY(t->has_flat))
+		{
+			Tree tree = *t;
+
+			if (put_flat(&tree, &copy, cell, item))
+				return;
+		}
 		put_range(t->text, &copy, cell, value.at, value.end, value.mode, 0);
 	}
 }

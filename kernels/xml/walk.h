@@ -13,14 +13,17 @@ climb(const Tree *t, u32 first, u32 end, u32 item)
 		GLOBAL const XmlStep *step = &t->steps[i];
 		u32 at = step->axis == AXIS_SELF ? item : parent_of(t, item);
 		u32 seen = 0;
+		u32 levels = 1;
 
 		if (step->axis == AXIS_DOCUMENT)
 		{
-			for (; at != NONE; at = parent_of(t, at))
+			for (; at != NONE && may_climb(t, levels++); at = parent_of(t, at))
 				item = at;
+			item = at == NONE ? item : NONE;
 			continue;
 		}
-		for (item = NONE; at != NONE; at = step->axis == AXIS_ANCESTOR ? parent_of(t, at) : NONE)
+		for (item = NONE; at != NONE && may_climb(t, levels++);
+			 at = step->axis == AXIS_ANCESTOR ? parent_of(t, at) : NONE)
 			if (passes(t, step, at) && (step->pick == PICK_LAST || ++seen >= step->pick))
 			{
 				item = at;
@@ -36,6 +39,7 @@ typedef struct Anchors
 {
 	u32 at; /* the context, and then the ancestor that gave the last anchor */
 	bool started;
+	u32 levels; /* climbed at the fork */
 } Anchors;
 
 OUTLINE u32
@@ -51,7 +55,7 @@ next_anchor(const Tree *t, GLOBAL const XmlBranch *branch, Anchors *anchors)
 		anchors->started = true;
 		if (started)
 		{
-			anchors->at = parent_of(t, anchors->at);
+			anchors->at = may_climb(t, ++anchors->levels) ? parent_of(t, anchors->at) : NONE;
 			if (anchors->at == NONE || !passes(t, &t->steps[fork], anchors->at))
 				continue;
 		}
@@ -75,12 +79,13 @@ typedef struct Origins
 {
 	u32 at;
 	u32 states;
+	u32 levels; /* climbed so far */
 } Origins;
 
 INLINE Origins
 origins_of(GLOBAL const XmlBranch *branch, u32 item)
 {
-	Origins origins = {item, 1u << branch->down_count};
+	Origins origins = {item, 1u << branch->down_count, 0};
 
 	return origins;
 }
@@ -90,7 +95,7 @@ next_origin(const Tree *t, GLOBAL const XmlBranch *branch, Origins *origins)
 {
 	GLOBAL const XmlStep *steps = &t->steps[branch->down];
 
-	while (origins->states != 0 && !is_document(t, origins->at))
+	while (origins->states != 0 && !is_document(t, origins->at) && may_climb(t, ++origins->levels))
 	{
 		u32 states = 0;
 
@@ -177,9 +182,10 @@ search_nodes(const Tree *t, GLOBAL const XmlBranch *branch, u32 anchor, u32 node
 {
 	/* With fixed steps, the depth of the nodes that can hold a match. */
 	u32 depth = branch->fixed ? depth_of(t, anchor) + branch->down_count : 0;
+	u32 top = anchor == NONE ? NONE : depth_of(t, anchor);
 
 	depth -= branch->fixed && ends_in_attribute(t, branch);
-	while (node < end)
+	while (node < end && !IS_STOPPED(t->stop))
 	{
 		GLOBAL const XmlNode *n = &t->nodes[node];
 		bool enters = true;
@@ -191,12 +197,13 @@ search_nodes(const Tree *t, GLOBAL const XmlBranch *branch, u32 anchor, u32 node
 			if (match != NONE)
 				return match;
 			enters = !branch->fixed;
+			if (enters && n->depth > top && n->end > node + 1 && !may_climb(t, n->depth - top))
+				return NONE;
 		}
 		else if (node != anchor)
 		{
 			/* Only a cheap look: reaches() tests every step in full. */
-			GLOBAL const XmlStep *step =
-				&t->steps[branch->down + n->depth - depth_of(t, anchor) - 1];
+			GLOBAL const XmlStep *step = &t->steps[branch->down + n->depth - top - 1];
 
 			enters = step->local_name.length == 0 || step->key == n->key;
 		}
@@ -244,18 +251,34 @@ anchor_match(const Tree *t, GLOBAL const XmlBranch *branch, u32 anchor, u32 prev
 	return NONE;
 }
 
+/* The match that follows `previous`, which may be NONE. */
 OUTLINE u32
 branch_match(const Tree *t, GLOBAL const XmlBranch *branch, u32 context, u32 previous)
 {
-	Anchors anchors = {context, false};
+	Anchors anchors = {context, false, 0};
 	u32 best = NONE;
-	u32 anchor;
+	u32 anchor = NONE;
 
-	while ((anchor = next_anchor(t, branch, &anchors)) != NONE)
+	/* Document order takes a look at every anchor for each match. Any order can go on from one. */
+	if (branch->unordered && previous != NONE)
 	{
-		u32 match = anchor_match(t, branch, anchor, previous, branch->fork == branch->up_count);
+		anchor = previous;
+		for (u32 i = 0; i < branch->down_count; i++)
+			anchor = parent_of(t, anchor);
+		anchors.at = anchor;
+		anchors.started = true;
+		anchors.levels = depth_of(t, context) - depth_of(t, anchor);
+	}
+	for (; anchor != NONE || (anchor = next_anchor(t, branch, &anchors)) != NONE; anchor = NONE)
+	{
+		u32 match = anchor_match(t, branch, anchor, previous,
+								 branch->fork == branch->up_count || branch->unordered);
 
-		if (match != NONE && (best == NONE || item_order(t, match) < item_order(t, best)))
+		if (branch->unordered && match != NONE)
+			return match;
+		if (branch->unordered)
+			previous = NONE;
+		else if (match != NONE && (best == NONE || item_order(t, match) < item_order(t, best)))
 			best = match;
 	}
 	return best;
@@ -284,7 +307,7 @@ next_match(const Tree *t, Matches *m)
 {
 	u32 best = NONE;
 
-	for (u32 i = 0; i < m->path.count; i++)
+	for (u32 i = 0; i < m->path.count && !IS_STOPPED(t->stop); i++)
 	{
 		if (m->last == NONE || m->ahead[i] == m->last)
 			m->ahead[i] = branch_match(t, &t->branches[m->path.first + i], m->context, m->last);

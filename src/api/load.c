@@ -46,7 +46,8 @@ read_load_arguments(FunctionCallInfo fcinfo, LoadFormat format)
 	if (format == LOAD_XML)
 	{
 		require_argument(fcinfo, 2, "row_path");
-		table->xml = (XmlTable){text_to_cstring(PG_GETARG_TEXT_PP(2)), optional_jsonb(fcinfo, 3)};
+		table->xml = (XmlTable){.row_path = text_to_cstring(PG_GETARG_TEXT_PP(2)),
+								.paths = optional_jsonb(fcinfo, 3)};
 	}
 	return (Request){format, table, 1, 1};
 }
@@ -70,7 +71,8 @@ read_shred_entry(JsonbValue *value)
 	LoadTable table = {
 		.relid = load_table_option(entry, "table"),
 		.columns = load_columns_option(entry),
-		.xml = {option_string(entry, "row_path"), paths != NULL ? JsonbValueToJsonb(paths) : NULL},
+		.xml = {option_string(entry, "row_path"), paths != NULL ? JsonbValueToJsonb(paths) : NULL,
+				.is_shredded = true},
 	};
 
 	options_finish(entry);

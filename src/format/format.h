@@ -37,6 +37,15 @@ struct Parser
 	/* The window offset that a cell of the latest batch came from, or NONE. May be NULL. */
 	uint32 (*origin)(Parser *parser, uint32 row, int column);
 
+	/*
+	 * Where the rows inside a skipped row go with it; otherwise both are NULL. The reader tells the
+	 * first of each row that it skips, and while `has_skipped` is set asks the second about each
+	 * row.
+	 */
+	void (*note_skipped)(Parser *parser, RowSpan span);
+	bool (*lies_in_skipped)(Parser *parser, RowSpan span);
+	bool has_skipped;
+
 	/* The delimiter of the document at an offset of the latest batch's window. May be NULL. */
 	char (*delimiter_at)(Parser *parser, uint32 offset);
 
@@ -67,6 +76,9 @@ struct Format
 	Program *program;        /* for device_choose() */
 	double host_ms_per_byte; /* likewise */
 
+	/* Once XML has been read to its end: no #id of that source is higher. */
+	int64 last_id;
+
 	/* Makes a parser in the current memory context, which is run->context. */
 	Parser *(*open)(Format *format, Run *run);
 
@@ -84,7 +96,8 @@ struct Format
 typedef struct XmlTable
 {
 	char *row_path;
-	Jsonb *paths; /* or NULL */
+	Jsonb *paths;     /* or NULL */
+	bool is_shredded; /* the rows inside one that on_error skips are rejected with it */
 } XmlTable;
 
 /* Each reads its own options; the caller then calls options_finish(). */

@@ -367,6 +367,8 @@ judge_faults(Mender *m, bool may_raise)
 	if (reader->options.on_reject != NULL)
 		for (int i = 0; i < (skips ? 1 : m->fault_count); i++)
 			report_reject(m, &m->faults[i]);
+	if (skips && reader->engine->parser->note_skipped != NULL)
+		reader->engine->parser->note_skipped(reader->engine->parser, row_span(m));
 	reader->source_rejects++;
 	m->state->rows_rejected++;
 	reader->values_nulled += skips ? 0 : m->fault_count;
@@ -389,6 +391,14 @@ start_from_constants(Mender *m)
 			m->nulls[shape->columns[i].attnum - 1] = true;
 }
 
+static bool
+lies_in_skipped(const Mender *m)
+{
+	Parser *parser = m->reader->engine->parser;
+
+	return parser->has_skipped && parser->lies_in_skipped(parser, row_span(m));
+}
+
 /* Replaces *tuple, which is the kernels' attempt, if that lacks something. */
 static Verdict
 mend_row(Mender *m, Output *output, HeapTuple tuple, bool is_formed)
@@ -403,7 +413,12 @@ mend_row(Mender *m, Output *output, HeapTuple tuple, bool is_formed)
 		heap_deform_tuple(tuple, desc, m->values, m->nulls);
 	else
 		start_from_constants(m);
-	read_values(m);
+	if (lies_in_skipped(m))
+		add_fault(m, 0, (Cell){0, CELL_BAD_ROW},
+				  problem_make(ERRCODE_DATA_EXCEPTION, "the row lies inside a row that was skipped",
+							   NULL));
+	else
+		read_values(m);
 
 	Verdict verdict = m->fault_count > 0 ? judge_faults(m, output->batch.rows == 0) : ROW_GOOD;
 
@@ -468,7 +483,7 @@ mend_rows(Reader *reader, Output *output, uint32 wanted)
 		HeapTupleData tuple = {.t_len = formed.length,
 							   .t_data = (HeapTupleHeader) (slice->tuples + formed.offset)};
 
-		if (formed.flags & (ROW_NEEDS_HOST | ROW_UNFORMED))
+		if (formed.flags & (ROW_NEEDS_HOST | ROW_UNFORMED) || lies_in_skipped(&m))
 		{
 			Verdict verdict = mend_row(&m, output, &tuple, !(formed.flags & ROW_UNFORMED));
 

@@ -284,7 +284,7 @@ take_rows(Reader *reader, Output *output)
 	batch->missing = slice->missing;
 	if (batch->missing != NULL)
 		batch->missing += (size_t) taken * reader->shapes[shape].column_count;
-	if (slice->flags & ROW_NEEDS_HOST)
+	if ((slice->flags & ROW_NEEDS_HOST) || reader->engine->parser->has_skipped)
 		mend_rows(reader, output, wanted);
 	else
 	{
@@ -330,6 +330,7 @@ reader_stop(Reader *reader)
 	if (reader->source == NULL)
 		return;
 	reader->source = NULL;
+	reader->engine->run->stats.is_partial = reader->stage != READ_AT_END;
 	reader->stage = READ_AT_END;
 	input_stop(reader->engine->input);
 	run_publish(reader->engine->run);

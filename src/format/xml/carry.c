@@ -179,7 +179,8 @@ carry_prepare(Scanner *s)
 		resetStringInfo(&s->prefix);
 		if (s->status->chain_depth > 0 || s->layout.task_count > 0)
 			build_prefix(s);
-		if (s->status->too_large == s->view.body || s->prefix.len > gpuxml_max_record_size)
+		if (!fail_if_too_deep(s) &&
+			(s->status->too_large == s->view.body || s->prefix.len > gpuxml_max_record_size))
 			fail_too_large(s, cut);
 	}
 	return (Carry){cut, lines_before(s, cut), s->prefix.data, s->prefix.len};

@@ -49,8 +49,8 @@ uint32
 add_task(Compiler *c, XmlTask task)
 {
 	/* By XmlTaskKind. */
-	static const uint32 planes[] = {1, 1, 2, 1, SUMMARY_PLANES, 0};
-	static const uint32 saved_words[] = {1, 2, 1, 2, 1, 0};
+	static const uint32 planes[] = {1, 1, 2, 1, SUMMARY_PLANES, 0, 2};
+	static const uint32 saved_words[] = {1, 2, 1, 2, 1, 0, 0};
 	XmlProgram *program = c->program;
 	XmlTarget target = ITEM_OF(c->steps, XmlStep, task.step).target;
 
@@ -207,6 +207,7 @@ branch_of(Compiler *c, const XmlStep *steps, int count, const Scope *scope, bool
 		{
 			branch.down_count++;
 			branch.fixed &= steps[i].axis == AXIS_CHILD;
+			c->program->may_nest |= !branch.fixed;
 			continue;
 		}
 		if (steps[i].axis == AXIS_ANCESTOR && steps[i].pick == 0)
@@ -246,6 +247,7 @@ plan_branch(Compiler *c, XmlBranch *branch, bool climbs, bool may_be_open, PathU
 		(levels == 0 || (levels == 1 && branch->anchor_high == 0 && !branch->uses_value)))
 		return NONE;
 	c->leaves_rows = true;
+	c->program->shares_values |= branch->uses_value;
 	if (branch->down_count == 0)
 		return add_task(c, (XmlTask){.kind = TASK_PIN, .step = last});
 
@@ -291,6 +293,15 @@ compile_path(Compiler *c, const Term *term, const Scope *scope, PathUse use)
 		tasks[i] = plan_branch(c, &branches[i], climbs, scope->may_be_open, use);
 	}
 	return add_path(c, branches, tasks, count);
+}
+
+/* That helps where there are many anchors, and is safe if no two of them have a match in common. */
+void
+allow_any_order(Compiler *c, XmlPath path)
+{
+	XmlBranch *branch = &ITEM_OF(c->branches, XmlBranch, path.first);
+
+	branch->unordered = path.count == 1 && branch->fixed && branch->fork + 1 == branch->up_count;
 }
 
 XmlPath

@@ -24,6 +24,9 @@ emit(Coder *coder, XmlOperation operation, uint32 outcomes, XmlOperand left, Xml
 {
 	if (coder->count == XML_MAX_INSTRUCTIONS)
 		xpath_too_complex("tests and operators in one expression", XML_MAX_INSTRUCTIONS);
+	if (operation == OPERATION_COMPARE_TEXT && outcomes == OUTCOME_EQUAL &&
+		left.kind == OPERAND_NODES && right.kind == OPERAND_NODES)
+		coder->compiler->program->set_equalities++;
 	coder->instructions[coder->count] = (XmlInstruction){operation, outcomes, {left, right}};
 	return (XmlOperand){.kind = OPERAND_RESULT, .index = coder->count++};
 }
@@ -37,8 +40,11 @@ text_operand(Coder *coder, const char *text)
 static XmlOperand
 path_operand(Coder *coder, XmlOperandKind kind, const Term *term, PathUse use)
 {
-	return (XmlOperand){.kind = kind,
-						.path = compile_path(coder->compiler, term, coder->scope, use)};
+	XmlPath path = compile_path(coder->compiler, term, coder->scope, use);
+
+	if (kind == OPERAND_NODES || kind == OPERAND_COUNT)
+		allow_any_order(coder->compiler, path);
+	return (XmlOperand){.kind = kind, .path = path};
 }
 
 static void

@@ -19,10 +19,12 @@ typedef struct Compiler
 	StringInfoData branches;
 	StringInfoData instructions;
 	StringInfoData tasks;
+	StringInfoData claims;
 	StringInfoData strings;
 	const JsonbValue *namespaces;
 	XmlProgram *program;
 	uint32 label;     /* of the path being compiled */
+	uint32 namesakes; /* the step of the TASK_NAMESAKES, or NONE */
 	bool leaves_rows; /* it reads something that may lie outside its row */
 } Compiler;
 
@@ -61,6 +63,9 @@ extern uint8 key_of_name(const char *name);
 extern uint32 add_task(Compiler *c, XmlTask task);
 extern XmlPath compile_path(Compiler *c, const Term *term, const Scope *scope, PathUse use);
 
+/* Says that a path's matches may come in any order. */
+extern void allow_any_order(Compiler *c, XmlPath path);
+
 /* The siblings that pass the step of a predicate's scope, and the task that ranks them. */
 extern XmlPath compile_siblings(Compiler *c, const Scope *scope);
 extern uint32 compile_rank(Compiler *c, uint32 step);
@@ -71,5 +76,8 @@ extern Scope scope_after(const Compiler *c, XmlPath path, bool may_be_open);
 /* compile_term.c. Predicates are joined with "and". */
 extern XmlCode compile_predicates(Compiler *c, const List *predicates, const Scope *scope);
 extern XmlOperand compile_value(Compiler *c, const Term *term, const Scope *scope, XmlCode *code);
+
+/* compile_claims.c. Once all paths are compiled, lists which members each table takes. */
+extern void compile_claims(Compiler *c);
 
 #endif

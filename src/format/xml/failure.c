@@ -178,6 +178,20 @@ fail_too_large(Scanner *s, uint32 offset)
 						 "outside the row."));
 }
 
+bool
+fail_if_too_deep(Scanner *s)
+{
+	if (s->status->long_climbs <= XML_MAX_LONG_CLIMBS(s->view.node_count))
+		return false;
+	fail_at(
+		s, s->window->parts, s->view.body,
+		problem_make(ERRCODE_PROGRAM_LIMIT_EXCEEDED,
+					 psprintf("the paths search too often through more than %d levels of elements",
+							  XML_LONG_CLIMB),
+					 "In a document this deep, use steps to children and to the parent."));
+	return true;
+}
+
 static Problem
 late_problem(const PathLabel *label, bool is_second)
 {
@@ -200,7 +214,12 @@ fail_in_paths(Scanner *s)
 	const XmlStatus *status = s->status;
 	uint32 tables = s->layout.table_count;
 
-	if (status->too_large == status->cut)
+	if (fail_if_too_deep(s))
+		return;
+	s->is_at_foreign_root = status->foreign_root == status->cut;
+	if (s->is_at_foreign_root)
+		fail_at(s, window_part(s->window, status->cut), status->cut, problem_make(0, NULL, NULL));
+	else if (status->too_large == status->cut)
 		fail_too_large(s, status->cut);
 	else if (status->too_many == status->cut)
 		fail_at(s, window_part(s->window, status->cut), status->cut,

@@ -4,6 +4,7 @@
 #include "mb/pg_wchar.h"
 
 #include "format/xml/scanner.h"
+#include "launch/xml/flat.h"
 #include "launch/xml/index.h"
 
 /* Bytes per work-item: few on a GPU, to fill it; many on a CPU, so that tags pair up locally. */
@@ -121,4 +122,7 @@ queue_indexing(Scanner *s)
 					s->chunk_words, s->lows, s->nodes, s->shared_status, view);
 	launch_xml_outside(run, view.chunk_count + view.part_count, text, s->chunk_counts, s->lows,
 					   s->parts, s->nodes, s->shared_status, view);
+	if (s->program != NULL && s->program->shares_values)
+		launch_xml_find_overlap(run, view.node_count, s->nodes, s->code, s->shared_status,
+								s->layout);
 }

@@ -178,6 +178,38 @@ compile_by_path(Compiler *c, XmlColumn *column, const char *path, const XmlRowSe
 	}
 }
 
+/* One task serves all columns that make JSON, from the least depth of their elements. */
+static void
+want_namesakes(Compiler *c, uint32 depth)
+{
+	if (c->namesakes == NONE)
+	{
+		c->namesakes = add_step(c, step_for(AXIS_SELF, TARGET_ELEMENT, depth, ANY_DEPTH));
+
+		uint32 task = add_task(c, (XmlTask){.kind = TASK_NAMESAKES, .step = c->namesakes});
+
+		c->program->layout.namesakes = ITEM_OF(c->tasks, XmlTask, task).plane;
+	}
+
+	XmlStep *step = &ITEM_OF(c->steps, XmlStep, c->namesakes);
+
+	step->depth_low = Min(step->depth_low, depth);
+}
+
+static void
+compile_unknown_into(Compiler *c, XmlColumn *column, const XmlRowSet *table)
+{
+	const PathLabel *label = &c->program->labels[c->label];
+
+	if (label->path != NULL)
+		ereport(
+			ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+			errmsg("column \"%s\" in option \"unknown_into\" cannot have a path", label->column));
+	column->source = FROM_UNKNOWN;
+	column->has_matched = true;
+	want_namesakes(c, table->depth_low);
+}
+
 static void
 compile_column(Compiler *c, XmlColumn *column, const Column *source, const XmlRowSet *table)
 {
@@ -199,6 +231,8 @@ compile_column(Compiler *c, XmlColumn *column, const Column *source, const XmlRo
 	}
 	column->is_array = is_array;
 	column->is_xml = type == XMLOID;
+	column->is_json = type == JSONOID || type == JSONBOID;
+	column->unwraps = path == NULL && !column->is_xml && !column->is_json;
 	column->keeps_blanks = category == TYPCATEGORY_STRING || type == CHAROID;
 	c->leaves_rows = false;
 	if (path == NULL)
@@ -206,7 +240,11 @@ compile_column(Compiler *c, XmlColumn *column, const Column *source, const XmlRo
 	else
 		compile_by_path(c, column, in_utf8(path), table, category);
 	column->is_shared = c->leaves_rows;
-	column->in_bucket = column->source <= FROM_STEP && !column->is_array && !column->is_xml;
+	column->in_bucket =
+		column->source <= FROM_STEP && !column->is_array && !column->is_xml && !column->is_json;
+	if (column->is_json && column->source <= FROM_PATH)
+		want_namesakes(c, path == NULL ? table->depth_low + 1
+									   : scope_after(c, column->operand.path, false).low);
 	c->program->has_shared_columns |= column->is_shared;
 }
 
@@ -260,7 +298,7 @@ check_namespaces(const JsonbValue *namespaces)
 
 	while (valid && (token = JsonbIteratorNext(&iterator, &value, true)) != WJB_DONE)
 		if (token == WJB_KEY || token == WJB_VALUE)
-			valid = value.type == jbvString && value.val.string.len > 0;
+			valid = value.type == jbvString && (token == WJB_VALUE || value.val.string.len > 0);
 	if (!valid)
 		option_error("namespaces", "an object that maps prefixes to URIs");
 }
@@ -290,6 +328,7 @@ assemble(Compiler *c)
 	layout->columns =
 		add_section(&bytes, program->columns, program->column_count * sizeof(XmlColumn));
 	layout->tables = add_section(&bytes, program->tables, layout->table_count * sizeof(XmlRowSet));
+	layout->claims = add_section(&bytes, c->claims.data, c->claims.len);
 	layout->strings = add_section(&bytes, c->strings.data, c->strings.len);
 	program->bytes = bytes.data;
 	program->size = bytes.len;
@@ -301,10 +340,10 @@ assemble(Compiler *c)
 
 XmlProgram *
 program_compile(const Shape *shapes, const XmlTable *tables, int count,
-				const JsonbValue *namespaces)
+				const JsonbValue *namespaces, const Unknown *unknown)
 {
 	XmlProgram *program = palloc0(sizeof(XmlProgram));
-	Compiler c = {.namespaces = namespaces, .program = program};
+	Compiler c = {.namespaces = namespaces, .program = program, .namesakes = NONE};
 	ErrorContextCallback context = {error_context_stack, name_the_path, &c};
 
 	if (namespaces != NULL)
@@ -313,6 +352,7 @@ program_compile(const Shape *shapes, const XmlTable *tables, int count,
 	initStringInfo(&c.branches);
 	initStringInfo(&c.instructions);
 	initStringInfo(&c.tasks);
+	initStringInfo(&c.claims);
 	initStringInfo(&c.strings);
 	program->layout.table_count = count;
 	program->tables = palloc0(count * sizeof(XmlRowSet));
@@ -320,6 +360,7 @@ program_compile(const Shape *shapes, const XmlTable *tables, int count,
 	{
 		program->tables[i].columns = program->column_count;
 		program->tables[i].column_count = shapes[i].column_count;
+		program->tables[i].unknown_into = unknown->into[i] >= 0 ? (uint32) unknown->into[i] : NONE;
 		program->column_count += shapes[i].column_count;
 	}
 	program->columns = palloc0(program->column_count * sizeof(XmlColumn));
@@ -348,11 +389,16 @@ program_compile(const Shape *shapes, const XmlTable *tables, int count,
 		for (uint32 j = 0; j < table->column_count; j++)
 		{
 			c.label = table->columns + j;
-			compile_column(&c, &program->columns[c.label], &shapes[i].columns[j], table);
+			if (j == table->unknown_into)
+				compile_unknown_into(&c, &program->columns[c.label], table);
+			else
+				compile_column(&c, &program->columns[c.label], &shapes[i].columns[j], table);
 		}
 		fill_buckets(&c, table, &program->columns[table->columns]);
 	}
 	error_context_stack = context.previous;
+	if (unknown->action != UNKNOWN_IGNORE || c.namesakes != NONE)
+		compile_claims(&c);
 	assemble(&c);
 	return program;
 }

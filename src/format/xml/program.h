@@ -3,6 +3,7 @@
 #define GPUXML_FORMAT_XML_PROGRAM_H
 
 #include "format/format.h"
+#include "format/unknown.h"
 #include "kernels/xml/path_types.h"
 
 /* What the messages of a call need to know about a column or a row path. */
@@ -24,6 +25,9 @@ typedef struct XmlProgram
 	PathLabel *labels; /* of the columns, and then of the row paths */
 	uint32 column_count;
 	uint32 plane_count;
+	uint32 set_equalities; /* how many tests are "=" between two paths */
+	bool may_nest;         /* values can lie within each other to any depth */
+	bool shares_values;    /* many contexts can read one element's */
 	bool wants_text;
 	bool wants_files;
 	bool has_shared_columns;
@@ -31,6 +35,6 @@ typedef struct XmlProgram
 
 /* `namespaces` is the option's value, or NULL. */
 extern XmlProgram *program_compile(const Shape *shapes, const XmlTable *tables, int count,
-								   const JsonbValue *namespaces);
+								   const JsonbValue *namespaces, const Unknown *unknown);
 
 #endif

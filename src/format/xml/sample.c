@@ -78,9 +78,9 @@ sample(Scanner *s, uint32 first, bool relative)
 }
 
 List *
-sample_elements(Scanner *s)
+sample_elements(Scanner *s, uint32 first)
 {
-	return sample(s, 0, false);
+	return sample(s, first, false);
 }
 
 List *

@@ -4,8 +4,8 @@
 
 #include "format/xml/scanner.h"
 
-/* The paths of the window's first elements, as C strings, each once. */
-extern List *sample_elements(Scanner *s);
+/* The paths of the window's elements from node `first` on, as C strings, each once. */
+extern List *sample_elements(Scanner *s, uint32 first);
 
 /* Likewise the paths within one row, by its place in Scanner.rows, and the rows just after it. */
 extern List *sample_members(Scanner *s, uint32 row);

@@ -17,10 +17,10 @@ scanner_create(Run *run, const XmlProgram *program, bool strict)
 {
 	MemoryContext caller = MemoryContextSwitchTo(run->context);
 	Scanner *s = palloc0(sizeof(Scanner));
-	DeviceBuffer **buffers[] = {&s->parts,  &s->bits,  &s->chunks,     &s->chunk_counts,
-								&s->lows,   &s->nodes, &s->attributes, &s->chunk_words,
-								&s->planes, &s->code,  &s->saved,      &s->shared_status,
-								&s->sums,   &s->rows,  &s->chain,      &s->kept};
+	DeviceBuffer **buffers[] = {
+		&s->parts,      &s->bits,        &s->chunks, &s->chunk_counts, &s->lows,  &s->nodes,
+		&s->attributes, &s->chunk_words, &s->planes, &s->code,         &s->saved, &s->shared_status,
+		&s->sums,       &s->rows,        &s->chain,  &s->kept,         &s->flat,  &s->pool};
 	size_t tallies = 0;
 
 	s->run = run;
@@ -49,7 +49,7 @@ scanner_start(Scanner *s, Input *input, Source *source)
 	s->source = source;
 	s->stage = SCAN_BETWEEN_WINDOWS;
 	s->window = NULL;
-	s->has_failed = false;
+	s->has_failed = s->is_at_foreign_root = false;
 	s->outside = OUTSIDE_START;
 	s->ordinals = (XmlOrdinals){{0}};
 	s->last_document = 0;
@@ -133,7 +133,8 @@ can_double(const Scanner *s)
 	size_t largest = Max(buffer_capacity(s->nodes), buffer_capacity(s->planes));
 	size_t used = 3 * (size_t) s->view.end + buffer_capacity(s->bits) + buffer_capacity(s->nodes) +
 				  buffer_capacity(s->attributes) + buffer_capacity(s->planes) +
-				  buffer_capacity(s->sums) + buffer_capacity(s->rows);
+				  buffer_capacity(s->sums) + buffer_capacity(s->rows) + buffer_capacity(s->flat) +
+				  buffer_capacity(s->pool);
 
 	return 2 * largest < run_buffer_limit(s->run) && 3 * used < run_memory_limit(s->run);
 }
@@ -204,7 +205,8 @@ judge_window(Scanner *s)
 		settle(s);
 
 	fail_in_paths(s);
-	if (s->status->late != NONE)
+	if (s->status->late != NONE && s->status->late < s->status->foreign_root &&
+		!fail_if_too_deep(s))
 		hide_late_match(s);
 	if (!s->has_failed && s->fault != FAULT_COUNT && !s->refilters)
 		fail_malformed(s, s->fault, s->fault_part, s->fault_offset);

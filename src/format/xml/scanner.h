@@ -46,6 +46,7 @@ typedef struct Scanner
 	bool refilters;  /* the view ends where the prolog filter takes over */
 	bool has_failed; /* just after the rows of this window */
 	Problem problem;
+	bool is_at_foreign_root; /* then the problem has only its place */
 
 	/* What a window leaves to the next. */
 	StringInfoData prefix;
@@ -67,6 +68,8 @@ typedef struct Scanner
 	DeviceBuffer *code;
 	DeviceBuffer *planes;
 	DeviceBuffer *saved;
+	DeviceBuffer *flat;
+	DeviceBuffer *pool;
 	DeviceBuffer *sums; /* of one task, and later the rows' counts */
 	DeviceBuffer *rows;
 	DeviceBuffer *chain;
@@ -76,7 +79,7 @@ typedef struct Scanner
 /* The arguments for a kernel's TREE_PARAMETERS. */
 #define TREE_ARGUMENTS(s)                                                                          \
 	(s)->window->buffer, (s)->nodes, (s)->attributes, (s)->code, (s)->planes, (s)->saved,          \
-		(s)->shared_status, (s)->view, (s)->layout
+		(s)->shared_status, (s)->flat, (s)->pool, run_stop_flag((s)->run), (s)->view, (s)->layout
 
 /* Tallies are numbered: the tables, and then the program's labels. */
 static inline uint32 *
@@ -109,6 +112,9 @@ extern void queue_indexing(Scanner *s);
 extern void queue_rows(Scanner *s);
 extern void queue_cut(Scanner *s);
 
+/* Queues what has to precede each kernel that evaluates expressions. */
+extern void empty_pool(Scanner *s);
+
 /* carry.c */
 extern Carry carry_prepare(Scanner *s);
 
@@ -116,6 +122,7 @@ extern Carry carry_prepare(Scanner *s);
 extern void fail_malformed(Scanner *s, XmlFault fault, const Part *part, uint32 offset);
 extern void fail_in_paths(Scanner *s); /* if the status says so */
 extern void fail_too_large(Scanner *s, uint32 offset);
+extern bool fail_if_too_deep(Scanner *s);
 
 /* The name that begins at an offset of the window, for a message. */
 extern char *quotable_name(const Window *window, uint32 offset);

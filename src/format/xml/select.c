@@ -4,6 +4,7 @@
 #include "format/xml/select.h"
 #include "launch/xml/columns.h"
 #include "launch/xml/select.h"
+#include "launch/xml/unknown.h"
 
 /* A value that spans this many chunks is shared among work-items. */
 #define LONG_VALUE_CHUNKS 4
@@ -45,7 +46,7 @@ launch_selection(Selector *selector, XmlSelection selection, uint32 rows, Device
 
 	for (uint32 i = 0; i < table->column_count; i++)
 	{
-		has_others |= !columns[i].in_bucket;
+		has_others |= !columns[i].in_bucket && i != table->unknown_into;
 		selection.seeking |= !columns[i].has_matched;
 	}
 
@@ -58,9 +59,16 @@ launch_selection(Selector *selector, XmlSelection selection, uint32 rows, Device
 	launch_xml_select(s->run, rows, TREE_ARGUMENTS(s), s->bits, s->rows, cells, selector->scratch,
 					  selector->pieces, selector->shared_usage, selection, selector->spans);
 	if (has_others)
+	{
+		empty_pool(s);
 		launch_xml_columns(s->run, rows, TREE_ARGUMENTS(s), s->bits, s->rows, cells,
 						   selector->scratch, selector->pieces, selector->shared_usage, selection,
 						   s->parts);
+	}
+	if (table->unknown_into != NONE)
+		launch_xml_keep_unknown(s->run, rows, TREE_ARGUMENTS(s), s->bits, s->rows, cells,
+								selector->scratch, selector->pieces, selector->shared_usage,
+								selection, s->sums);
 	selector->usage_words = words;
 }
 
@@ -137,7 +145,7 @@ select_queue(Selector *selector, XmlSelection selection, uint32 wanted)
 	selector->rows = rows;
 }
 
-void
+bool
 select_finish(Selector *selector, CellBatch *batch)
 {
 	Scanner *s = selector->scanner;
@@ -151,6 +159,10 @@ select_finish(Selector *selector, CellBatch *batch)
 	for (;;)
 	{
 		read_usage(selector);
+		if (s->status->is_deep)
+			scanner_read_status(s);
+		if (fail_if_too_deep(s))
+			return false;
 
 		size_t needed = Max(selector->usage[USAGE_SCRATCH], selector->usage[USAGE_OVERFLOW]);
 
@@ -177,6 +189,7 @@ select_finish(Selector *selector, CellBatch *batch)
 	selector->rows = rows;
 	*batch = (CellBatch){(int) selection.table, rows,      selector->cells,
 						 selector->spans,       s->window, selector->scratch};
+	return true;
 }
 
 uint32

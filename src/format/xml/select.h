@@ -28,12 +28,12 @@ extern Selector *selector_create(Scanner *scanner, XmlProgram *program);
 
 /*
  * Queues the selection of at least one and at most `wanted` rows. The caller sets the selection's
- * table, first_row, first_number and id_offset.
+ * table, first_row, first_number, id_offset and seeks_strays.
  */
 extern void select_queue(Selector *selector, XmlSelection selection, uint32 wanted);
 
-/* Waits for those rows, and fills a batch with them. */
-extern void select_finish(Selector *selector, CellBatch *batch);
+/* Waits for those rows, and fills a batch with them. Returns false if the scanner has failed. */
+extern bool select_finish(Selector *selector, CellBatch *batch);
 
 /* Where in the window a cell of the latest batch came from. It is before the row if unknown. */
 extern uint32 select_origin(Selector *selector, uint32 row, int column);

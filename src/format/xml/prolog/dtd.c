@@ -16,6 +16,7 @@
 #include <libxml/parserInternals.h>
 
 #include "lib/stringinfo.h"
+#include "miscadmin.h"
 
 #include "format/xml/prolog/dtd.h"
 #include "text/entities.h"
@@ -35,6 +36,12 @@ typedef xmlError LibraryError;
 /* What a reference to a parameter entity counts for, beyond its text. */
 #define REFERENCE_COST 16
 
+/* libxml2's hash tables stop growing, so their cost is the square of the names in them. */
+#define MAX_DECLARATIONS 100000
+
+/* It compares each name of an enumeration with all before it: this bounds names times bytes. */
+#define MAX_LIST_COST ((uint64) 1 << 28)
+
 typedef struct Note
 {
 	struct Note *next;
@@ -51,8 +58,18 @@ typedef enum DtdOutcome
 	MALFORMED,
 	UNDEFINED_ENTITY,
 	TOO_LARGE,
+	TOO_MANY,
+	LIST_TOO_LONG,
+	CANCELLED,
 	NO_MEMORY
 } DtdOutcome;
+
+/* An enumeration or a content model. */
+typedef struct ListSize
+{
+	uint64 names;
+	uint64 bytes;
+} ListSize;
 
 typedef struct Reading
 {
@@ -60,6 +77,8 @@ typedef struct Reading
 	Note *notes;
 	Note **next_note;
 	size_t expanded;
+	int declarations;
+	ListSize from_entities; /* what parameter entities have added to the declaration at hand */
 	bool in_external;
 	bool passed_unread; /* a parameter entity that was not read may override what follows it */
 
@@ -102,6 +121,70 @@ fail(xmlParserCtxt *parser, DtdOutcome failure, const xmlChar *detail)
 		self->external_line = input != NULL ? Max(input->line, 1) : 1;
 	else if (input != NULL)
 		self->offset = input->consumed + (input->cur - input->base);
+}
+
+/* Ends the parse at a cancel, which is raised afterwards, or at any failure. */
+static void
+stop_if_due(xmlParserCtxt *parser)
+{
+	Reading *self = reading_of(parser);
+
+	if ((QueryCancelPending || ProcDiePending) && INTERRUPTS_CAN_BE_PROCESSED())
+		self->failure = CANCELLED;
+	if (self->failure != NO_FAILURE)
+		xmlStopParser(parser);
+}
+
+/* Each handler of a declaration calls this last. */
+static void
+count_declaration(xmlParserCtxt *parser)
+{
+	Reading *self = reading_of(parser);
+
+	self->from_entities = (ListSize){0};
+	if (++self->declarations > MAX_DECLARATIONS)
+		fail(parser, TOO_MANY, NULL);
+	stop_if_due(parser);
+}
+
+static bool
+is_too_long(ListSize list)
+{
+	return list.names * list.bytes > MAX_LIST_COST;
+}
+
+/* The end of the literal, comment or instruction at `at`, or else of its one byte. */
+static const char *
+skip_opaque(const char *at, const char *end)
+{
+	Text closer = *at == '"' || *at == '\''      ? (Text){at, 1}
+				  : STARTS_WITH(at, end, "<!--") ? TEXT_OF("-->")
+				  : STARTS_WITH(at, end, "<?")   ? TEXT_OF("?>")
+												 : (Text){0};
+	const char *found = closer.size > 0 ? text_find(at + 1, end, closer) : at;
+
+	return found != NULL ? found + Max(closer.size, 1) : end;
+}
+
+/* libxml2 calls no handler within a list, so the lists of a text are measured before it is read. */
+static ListSize
+longest_list(Text text)
+{
+	const char *end = text.bytes + text.size;
+	ListSize longest = {0};
+	ListSize list = {0};
+
+	for (const char *at = text.bytes; at < end; at = skip_opaque(at, end))
+	{
+		if (*at == '<' || *at == '>' || *at == '"' || *at == '\'' ||
+			STARTS_WITH(at, end, "#IMPLIED") || STARTS_WITH(at, end, "#REQUIRED"))
+			list = (ListSize){0};
+		list.names += *at == '|' || *at == ',';
+		list.bytes += !xml_is_blank(*at);
+		if ((list.names + 1) * list.bytes > (longest.names + 1) * longest.bytes)
+			longest = list;
+	}
+	return longest;
 }
 
 static void
@@ -174,6 +257,7 @@ on_entity(void *parser, const xmlChar *name, int type, const xmlChar *public_id,
 		declare_empty_entity(parser, name);
 		take_note(parser, NULL, name, type == XML_INTERNAL_GENERAL_ENTITY ? content : NULL, false);
 	}
+	count_declaration(parser);
 }
 
 static void
@@ -189,6 +273,19 @@ on_notation(void *parser, const xmlChar *name, const xmlChar *public_id, const x
 {
 	if (public_id == NULL && system_id == NULL)
 		fail(parser, MALFORMED, BAD_CAST "a notation needs a public or system identifier");
+	count_declaration(parser);
+}
+
+static void
+on_element(void *parser, const xmlChar *name, int type, xmlElementContent *content)
+{
+	count_declaration(parser);
+}
+
+static void
+on_instruction(void *parser, const xmlChar *target, const xmlChar *data)
+{
+	count_declaration(parser);
 }
 
 static void
@@ -197,6 +294,7 @@ on_attribute(void *parser, const xmlChar *element, const xmlChar *name, int type
 {
 	xmlFreeEnumeration(choices);
 	take_note(parser, element, name, value, type != XML_ATTRIBUTE_CDATA);
+	count_declaration(parser);
 }
 
 /* libxml2 would drop an undefined reference from a default value. */
@@ -228,6 +326,15 @@ get_parameter_entity(void *parser, const xmlChar *name)
 		self->passed_unread = true;
 	if (entity != NULL && (self->expanded += entity->length + REFERENCE_COST) > MAX_EXPANSION)
 		fail(parser, TOO_LARGE, NULL);
+	if (entity != NULL && self->failure == NO_FAILURE)
+	{
+		ListSize list = longest_list((Text){(const char *) entity->content, entity->length});
+
+		self->from_entities.names += list.names;
+		self->from_entities.bytes += list.bytes;
+		if (is_too_long(self->from_entities))
+			fail(parser, LIST_TOO_LONG, NULL);
+	}
 	return self->failure == NO_FAILURE ? entity : NULL;
 }
 
@@ -267,6 +374,11 @@ run_parser(Reading *self, const StringInfoData *document)
 	else
 	{
 		xmlCtxtUseOptions(parser, XML_PARSE_DTDLOAD | XML_PARSE_NONET | XML_PARSE_IGNORE_ENC);
+#if LIBXML_VERSION >= 21200
+		/* Its own bound on expansion is far below MAX_EXPANSION, and is reported as malformed text.
+		 */
+		xmlCtxtSetMaxAmplification(parser, MAX_EXPANSION);
+#endif
 		parser->_private = self;
 		*parser->sax = (xmlSAXHandler){
 			.initialized = XML_SAX2_MAGIC,
@@ -279,6 +391,8 @@ run_parser(Reading *self, const StringInfoData *document)
 			.unparsedEntityDecl = on_unparsed_entity,
 			.notationDecl = on_notation,
 			.attributeDecl = on_attribute,
+			.elementDecl = on_element,
+			.processingInstruction = on_instruction,
 			.getEntity = get_entity,
 			.getParameterEntity = get_parameter_entity,
 		};
@@ -306,6 +420,16 @@ dtd_undefined_entity(Text name)
 						  psprintf("entity \"%s\" is not defined", text_for_message(name)));
 }
 
+/* The DTD may well be sound, so the option skip_doctype must not step over it. */
+static Problem *
+past_limit(const char *message)
+{
+	Problem *fault = problem_create(ERRCODE_PROGRAM_LIMIT_EXCEEDED, message);
+
+	fault->of_system = true;
+	return fault;
+}
+
 static Problem *
 describe_failure(const Reading *self)
 {
@@ -314,6 +438,16 @@ describe_failure(const Reading *self)
 				errdetail("Failed while reading a DTD."));
 	if (self->failure == TOO_LARGE)
 		return dtd_too_large();
+	if (self->failure == TOO_MANY)
+		return past_limit(
+			psprintf("the DTD exceeds the limit of %d declarations", MAX_DECLARATIONS));
+	if (self->failure == LIST_TOO_LONG)
+		return past_limit("a list of names in the DTD exceeds the limit on its length");
+	if (self->failure == CANCELLED)
+	{
+		CHECK_FOR_INTERRUPTS();
+		elog(ERROR, "reading a DTD was interrupted");
+	}
 
 	const char *detail = self->detail.bytes != NULL ? self->detail.bytes : "";
 	const char *reason = self->failure == UNDEFINED_ENTITY
@@ -386,7 +520,9 @@ dtd_parse(const DtdSource *source, Dtd *into, size_t *fault_offset)
 	appendBinaryStringInfo(&document, doctype.bytes, (int) doctype.size);
 	pfree(unconstify(char *, doctype.bytes));
 	appendStringInfoString(&document, "<_/>");
-	if (xml_is_blank(document.data[strlen(declaration) + strlen("<!DOCTYPE")]))
+	if (is_too_long(longest_list(source->doctype)) || is_too_long(longest_list(source->external)))
+		reading.failure = LIST_TOO_LONG;
+	else if (xml_is_blank(document.data[strlen(declaration) + strlen("<!DOCTYPE")]))
 		run_parser(&reading, &document);
 	else
 	{
