@@ -75,7 +75,7 @@ typedef struct ConditionHeader
 } ConditionHeader;
 
 /* The words in which the filter's kernels count. */
-#define FILTER_TALLY_NEEDS_HOST 0
+#define FILTER_TALLY_FLAGS 0
 #define FILTER_TALLY_WORDS 1
 
 #endif

@@ -12,14 +12,15 @@
 /* `words` gets each passing tuple's size in words of eight bytes, and `counts` a 1. */
 ITEM_KERNEL void
 filter_test(u32 item, GLOBAL const u8 *program, GLOBAL const u8 *tuples,
-			GLOBAL const FormedRow *rows, GLOBAL u32 *words, GLOBAL u32 *counts, GLOBAL u32 *tally)
+			GLOBAL const FormedRow *rows, GLOBAL u32 *words, GLOBAL u32 *counts, GLOBAL u32 *tally,
+			u32 wanted_flags)
 {
 	FormedRow row = rows[item];
 	bool passes = false;
 
-	if (row.flags != 0)
-		ATOMIC_OR(tally + FILTER_TALLY_NEEDS_HOST, 1);
-	else
+	if (row.flags & wanted_flags)
+		ATOMIC_OR(tally + FILTER_TALLY_FLAGS, row.flags & wanted_flags);
+	if (!(row.flags & ~CLUE_ANY))
 		passes = condition_evaluate(program, tuples + row.offset, row.length).most == TRUTH_TRUE;
 	words[item] = passes ? (row.length + 7) / 8 : 0;
 	counts[item] = passes;

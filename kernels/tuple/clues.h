@@ -4,6 +4,9 @@
 
 #include "kernels/tuple/moments.h"
 
+/* No longer number than -123,456 is in doubt. */
+#define LONGEST_DOUBT 8
+
 /*
  * The clues of a number with no blanks around it. Only the commas and points are looked at, so they
  * count only if the number is then read under a style that they leave possible.
@@ -37,6 +40,17 @@ number_clues(GLOBAL const u8 *p, u32 n, bool is_integer, bool may_group)
 	bool is_whole = p[last + 1] == '0' && p[last + 2] == '0' && p[last + 3] == '0';
 
 	return is_point && !(is_integer && is_whole) ? CLUE_POINT_DOUBT : CLUE_NUMBER_DOUBT;
+}
+
+/* The same for a number that has been read with a decimal point, without another pass if it is
+ * long. */
+INLINE u32
+decimal_clues(const Decimal *d, GLOBAL const u8 *p, u32 n, bool is_integer,
+			  const NumberSyntax *syntax)
+{
+	if (n > LONGEST_DOUBT && !d->is_grouped)
+		return d->has_point ? CLUE_NOT_COMMA : 0;
+	return number_clues(p, n, is_integer, syntax->thousands.size == 0);
 }
 
 /* A date of three numbers, before it is known which is which. */

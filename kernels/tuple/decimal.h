@@ -13,6 +13,12 @@
 /* The largest scale that a numeric's short header holds. */
 #define SHORT_NUMERIC_SCALE 63
 
+/* In UTF-8, with the first byte lowest. */
+#define NO_BREAK_SPACE 0xA0C2
+#define NARROW_NO_BREAK_SPACE 0xAF80E2
+#define THIN_SPACE 0x8980E2
+#define APOSTROPHE 0x9980E2
+
 /* The number 0.d1d2d3... times ten to the `point`. The first digit is not zero. */
 typedef struct Decimal
 {
@@ -21,7 +27,9 @@ typedef struct Decimal
 	i32 point;
 	i32 scale; /* places after the point as spelled, less the exponent */
 	bool negative;
-	bool whole; /* spelled with no point and no exponent */
+	bool has_point;
+	bool is_grouped;
+	bool whole; /* spelled as an integer may be */
 } Decimal;
 
 INLINE bool
@@ -35,6 +43,28 @@ is_separator(GLOBAL const u8 *p, u32 at, u32 n, Separator separator)
 {
 	return separator.size > 0 && separator.size <= n - at &&
 		   (load64(p + at) & low_bits(8 * separator.size)) == separator.bytes;
+}
+
+/* What separates the groups of a number whose first group ends at `at`. */
+INLINE Separator
+group_separator(GLOBAL const u8 *p, u32 at, const NumberSyntax *syntax)
+{
+	if (syntax->thousands.size > 0 || syntax->is_exact)
+		return syntax->thousands;
+
+	u8 c = p[at];
+	u32 three = (u32) load64(p + at) & 0xFFFFFF;
+	Separator found = {0, 0, 0};
+
+	if (c == ',' || c == '.' || c == ' ' || c == '\'')
+		found.size = 1;
+	else if ((three & 0xFFFF) == NO_BREAK_SPACE)
+		found.size = 2;
+	else if (three == NARROW_NO_BREAK_SPACE || three == THIN_SPACE || three == APOSTROPHE)
+		found.size = 3;
+	found.bytes = three & low_bits(8 * found.size);
+	found.size = found.bytes == syntax->decimal.bytes ? 0 : found.size;
+	return found;
 }
 
 /* Appends the run of digits at `at`, and returns where it ends. */
@@ -87,27 +117,37 @@ decimal_read(Decimal *d, GLOBAL const u8 *p, u32 n, const NumberSyntax *syntax)
 
 	u32 at = decimal_take_digits(d, p, start, n);
 	bool has_whole_part = at > start;
+	u32 first_group_end = at;
 
-	if (has_whole_part && at - start <= 3 && p[start] != '0')
-		while (is_separator(p, at, n, syntax->thousands))
+	if (has_whole_part && at < n && at - start <= 3 && p[start] != '0')
+		for (Separator group = group_separator(p, at, syntax); is_separator(p, at, n, group);)
 		{
-			start = at + syntax->thousands.size;
+			start = at + group.size;
 			at = decimal_take_digits(d, p, start, n);
 			if (at - start != 3)
 				return false;
 		}
+
+	d->is_grouped = at > first_group_end;
+	d->has_point = is_separator(p, at, n, syntax->decimal);
 	d->point = d->count;
 	d->whole = at == n;
-	if (is_separator(p, at, n, syntax->decimal))
+	if (d->has_point)
 	{
 		start = at + syntax->decimal.size;
 		at = decimal_take_digits(d, p, start, n);
 		d->scale = (i32) (at - start);
 		d->point = d->count - d->scale;
+		d->whole = has_whole_part && at == n && at > start && !syntax->is_exact;
 	}
 	if (!has_whole_part && d->scale == 0)
 		return false;
-	return at == n || ((p[at] | 0x20) == 'e' && decimal_take_exponent(d, p, at + 1, n));
+
+	/* Nobody writes groups and an exponent, so in 1,234e5 the comma is a decimal one. */
+	bool may_have_exponent = !d->is_grouped || syntax->thousands.size > 0;
+
+	return at == n ||
+		   (may_have_exponent && (p[at] | 0x20) == 'e' && decimal_take_exponent(d, p, at + 1, n));
 }
 
 /* The first `count` digits as a number; 19 always fit. */
@@ -130,10 +170,13 @@ integer_fits(u64 magnitude, bool negative, u32 width)
 INLINE bool
 decimal_to_integer(const Decimal *d, u32 width, u64 *value)
 {
-	if (!d->whole || d->count > 19)
+	if (!d->whole || d->point > 19)
 		return false;
+	for (i32 i = MAX(d->point, 0); i < d->count; i++)
+		if (d->digits[i] != 0)
+			return false;
 
-	u64 magnitude = decimal_leading(d, d->count);
+	u64 magnitude = decimal_leading(d, d->point);
 
 	*value = d->negative ? 0 - magnitude : magnitude;
 	return integer_fits(magnitude, d->negative, width);
@@ -175,10 +218,10 @@ typedef struct NumericForm
 
 /* Applies the typmod and drops trailing zeros. False if the number overflows the typmod. */
 INLINE bool
-numeric_prepare(Decimal *d, GLOBAL const Field *field, NumericForm *form)
+numeric_prepare(Decimal *d, u32 precision, u32 scale, NumericForm *form)
 {
-	if (field->precision > 0)
-		decimal_round(d, field->scale);
+	if (precision > 0)
+		decimal_round(d, (i32) scale);
 	while (d->count > 0 && d->digits[d->count - 1] == 0)
 		d->count--;
 	d->scale = MAX(d->scale, 0);
@@ -188,7 +231,7 @@ numeric_prepare(Decimal *d, GLOBAL const Field *field, NumericForm *form)
 		d->negative = false;
 	else
 	{
-		if (field->precision > 0 && d->point > (i32) field->precision - field->scale)
+		if (precision > 0 && d->point > (i32) (precision - scale))
 			return false;
 		form->weight = (d->point - 1) >> 2;
 		form->groups = form->weight - ((d->point - d->count) >> 2) + 1;

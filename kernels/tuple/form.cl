@@ -3,7 +3,8 @@
  *
  * tuple_measure gives each row a slot that its tuple is sure to fit, from the cells' lengths alone,
  * so that tuple_write converts each value once, straight into its place. Long strings are left to
- * tuple_copy. What cannot be converted here becomes a NULL, and the row is flagged for the host.
+ * tuple_copy, and the rarer types to rare.cl. What cannot be converted here becomes a NULL, and the
+ * row is flagged for the host.
  */
 #include "kernels/tuple/copy.h"
 #include "kernels/tuple/writer.h"
@@ -12,8 +13,9 @@
 
 /* Sizes are in words of eight bytes. A row that only the host can form gets none. */
 ITEM_KERNEL void
-tuple_measure(u32 item, GLOBAL const Cell *cells, GLOBAL const Room *rooms, GLOBAL u32 *sizes,
-			  GLOBAL u32 *tally, RowFormat format, u32 first_row, u32 text_size, u32 scratch_size)
+tuple_measure(u32 item, GLOBAL const Cell *cells, GLOBAL const Room *rooms,
+			  GLOBAL const RareValue *rare_values, GLOBAL u32 *sizes, GLOBAL u32 *tally,
+			  RowFormat format, u32 first_row, u32 text_size, u32 scratch_size)
 {
 	u64 size = format.header_size + format.constants_room;
 	u64 text_end = 0;
@@ -36,6 +38,12 @@ tuple_measure(u32 item, GLOBAL const Cell *cells, GLOBAL const Room *rooms, GLOB
 		size += rooms[i].fixed + MIN(cell.size, rooms[i].longest);
 	}
 	in_bounds &= text_end <= text_size;
+	for (u32 i = 0; i < format.rare_columns; i++)
+	{
+		u32 rare_size = rare_values[(size_t) (first_row + item) * format.rare_columns + i].size;
+
+		size += rare_size < RARE_BLANK ? rare_size : 0;
+	}
 	if (size > format.long_value)
 		ATOMIC_OR(tally + TALLY_HAS_LONG, 1);
 	if (size > format.toast_threshold)
@@ -49,14 +57,25 @@ tuple_measure(u32 item, GLOBAL const Cell *cells, GLOBAL const Room *rooms, GLOB
 ITEM_KERNEL void
 tuple_write(u32 item, GLOBAL const Cell *cells, GLOBAL const RowSpan *spans, GLOBAL const u8 *text,
 			GLOBAL const u8 *scratch, GLOBAL const Field *fields, GLOBAL const u8 *constants,
-			GLOBAL const ZoneSpan *zone, GLOBAL const u32 *slots, GLOBAL u8 *out,
+			GLOBAL const ZoneSpan *zone, GLOBAL const u8 *styles, GLOBAL const u32 *style_starts,
+			GLOBAL RareValue *rare_values, GLOBAL const u32 *slots, GLOBAL u8 *out,
 			GLOBAL FormedRow *rows, GLOBAL u8 *missing, GLOBAL u32 *tally, GLOBAL CopyPiece *pieces,
 			GLOBAL const LargeRow *large_rows, GLOBAL LongValue *long_values, RowFormat format,
 			u32 first_row, u32 first_slot, u32 piece_room, u32 has_long_values)
 {
 	u32 slot = 8 * (slots[first_slot + item] - slots[first_slot]);
 	FormedRow row = {0, 0, spans[first_row + item].begin, 0};
-	Writer w = {out, slot + format.header_size, 0, tally, pieces, piece_room, long_values, 0};
+	Writer w = {out,
+				slot + format.header_size,
+				0,
+				tally,
+				pieces,
+				piece_room,
+				long_values,
+				0,
+				styles + row_styles(style_starts, &format, row.begin),
+				rare_values + (size_t) (first_row + item) * format.rare_columns,
+				0};
 
 	cells += (size_t) (first_row + item) * format.columns;
 	prefetch_after(text + row.begin, spans[first_row + item].end - row.begin);
@@ -101,6 +120,7 @@ tuple_write(u32 item, GLOBAL const Cell *cells, GLOBAL const RowSpan *spans, GLO
 		}
 	}
 	row.offset = put_header(out, slot, &format, w.infomask);
+	row.flags |= w.flags;
 	row.length = w.at - row.offset;
 	pad_to(&w, 8);
 	rows[item] = row;

@@ -141,13 +141,9 @@ zone_offset(GLOBAL const ZoneSpan *zone, u32 spans, i64 local_time)
 
 /* A date drops the time, and a timestamp without time zone drops the offset. */
 INLINE bool
-moment_convert(GLOBAL const u8 *p, u32 n, GLOBAL const Field *field, GLOBAL const ZoneSpan *zone,
-			   u32 zone_spans, u64 *value)
+moment_value(Moment m, GLOBAL const Field *field, GLOBAL const ZoneSpan *zone, u32 zone_spans,
+			 u64 *value)
 {
-	Moment m;
-
-	if (!moment_read(&m, p, n))
-		return false;
 	if (field->kind == FIELD_DATE)
 	{
 		*value = (u64) m.day;

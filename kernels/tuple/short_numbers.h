@@ -17,6 +17,7 @@ typedef struct ShortNumber
 	u32 fraction;
 	u32 whole_digits;
 	u32 scale;
+	u32 clues; /* as number_clues() gives them, if the point is "." */
 	bool negative;
 } ShortNumber;
 
@@ -86,7 +87,7 @@ short_integer_read(GLOBAL const u8 *p, u32 n, u32 width, u64 *value)
 }
 
 INLINE bool
-short_number_read(ShortNumber *number, GLOBAL const u8 *p, u32 n, Separator point)
+short_number_read(ShortNumber *number, GLOBAL const u8 *p, u32 n, u64 point)
 {
 	number->negative = p[0] == '-';
 	p += number->negative;
@@ -97,7 +98,7 @@ short_number_read(ShortNumber *number, GLOBAL const u8 *p, u32 n, Separator poin
 	u32 has_point = count < n;
 	u32 scale = n - count - has_point;
 
-	if (count == 0 || scale > 8 || (has_point & (p[count] != point.bytes)))
+	if (count == 0 || scale > 8 || (has_point & (p[count] != point)))
 		return false;
 
 	/* Two shifts, since one of 64 bits is not defined. */
@@ -107,6 +108,9 @@ short_number_read(ShortNumber *number, GLOBAL const u8 *p, u32 n, Separator poin
 	number->fraction = join_fours(fraction);
 	number->whole_digits = count;
 	number->scale = scale;
+	number->clues = !has_point                                    ? 0
+					: (scale == 3) & (count <= 3) & (p[0] != '0') ? CLUE_POINT_DOUBT
+																  : CLUE_NOT_COMMA;
 	return !above_nine(fraction);
 }
 

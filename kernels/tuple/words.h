@@ -10,6 +10,21 @@
 #define WORD5(a, b, c, d, e) (WORD4(a, b, c, d) | (u64) (e) << 32)
 
 INLINE bool
+is_blank(u8 c)
+{
+	return c == ' ' || c == '\t' || c == '\n' || c == '\r';
+}
+
+INLINE void
+trim_blanks(GLOBAL const u8 **p, u32 *n)
+{
+	while (*n > 0 && is_blank((*p)[*n - 1]))
+		(*n)--;
+	for (; *n > 0 && is_blank(**p); (*n)--)
+		(*p)++;
+}
+
+INLINE bool
 bool_read(GLOBAL const u8 *p, u32 n, u64 *value)
 {
 	u64 word = load64(p) & ~(~(u64) 0 << 8 * MIN(n, 6));
@@ -32,7 +47,10 @@ hex_value(u8 c)
 	return is_digit(c) ? (u32) c - '0' : letter < 6 ? letter + 10 : 256;
 }
 
-/* 32 digits, with all four dashes or none, in braces or not. It may write to `to` and yet fail. */
+/*
+ * 32 digits, with all four dashes or none, in braces or not. It may write to `to` and yet fail, and
+ * only checks the text if that is NULL.
+ */
 INLINE bool
 uuid_read(GLOBAL const u8 *p, u32 n, GLOBAL u8 *to)
 {
@@ -50,7 +68,8 @@ uuid_read(GLOBAL const u8 *p, u32 n, GLOBAL u8 *to)
 		u32 byte = hex_value(p[0]) << 4 | hex_value(p[1]);
 
 		seen |= byte;
-		to[i] = (u8) byte;
+		if (to != NULL)
+			to[i] = (u8) byte;
 		p += 2 + (n == 36 && (i == 3 || i == 5 || i == 7 || i == 9));
 	}
 	return seen < 256;

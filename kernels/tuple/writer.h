@@ -4,7 +4,7 @@
 
 #include "kernels/tuple/compress_types.h"
 #include "kernels/tuple/floats.h"
-#include "kernels/tuple/moments.h"
+#include "kernels/tuple/styles.h"
 #include "kernels/tuple/words.h"
 
 typedef enum Outcome
@@ -25,6 +25,9 @@ typedef struct Writer
 	u32 piece_room;
 	GLOBAL LongValue *long_values; /* the row's that are still to come */
 	u32 long_value_count;
+	GLOBAL const u8 *styles;       /* the row's */
+	GLOBAL RareValue *rare_values; /* likewise */
+	u32 flags;                     /* for its FormedRow */
 } Writer;
 
 /* Moves on to a multiple of `alignment`, over zeros. It may clear up to eight bytes. */
@@ -61,12 +64,18 @@ put_fixed(Writer *w, u32 width, u64 value)
 	w->at += width;
 }
 
+INLINE bool
+has_short_header(GLOBAL const Field *field, u32 size)
+{
+	return field->storage != STORAGE_PLAIN && size < SHORT_VARLENA_MAX;
+}
+
 /* Writes the header of a varlena with `size` bytes of data, and returns the data's offset. */
 INLINE u32
 put_varlena(Writer *w, GLOBAL const Field *field, u32 size)
 {
 	w->infomask |= TUPLE_HAS_VARWIDTH;
-	if (field->storage != STORAGE_PLAIN && size < SHORT_VARLENA_MAX)
+	if (has_short_header(field, size))
 		w->out[w->at++] = (u8) ((size + 1) << 1 | 1);
 	else
 		put_fixed(w, 4, (size + 4) << 2);
@@ -172,40 +181,40 @@ put_short_numeric(Writer *w, GLOBAL const Field *field, const ShortNumber *numbe
 }
 
 INLINE Outcome
-put_number(Writer *w, GLOBAL const Field *field, GLOBAL const u8 *p, u32 n, const RowFormat *format)
+put_number(Writer *w, GLOBAL const Field *field, GLOBAL const u8 *p, u32 n, const RowFormat *format,
+		   u32 style)
 {
+	NumberSyntax syntax = number_syntax(format, style);
 	Decimal d;
 	NumericForm form;
 	u64 value;
 
-	if (!decimal_read(&d, p, n, &format->numbers))
+	if (!decimal_read(&d, p, n, &syntax))
 		return VALUE_LEFT;
 	if (field->kind == FIELD_NUMERIC)
 	{
-		if (!numeric_prepare(&d, field, &form))
+		if (!numeric_prepare(&d, field->precision, field->scale, &form))
 			return VALUE_LEFT;
 		numeric_store(w->out + put_varlena(w, field, numeric_size(&form)), &d, &form);
-		return VALUE_STORED;
 	}
-	if (field->kind == FIELD_FLOAT ? !decimal_to_float(&d, field->width, &value)
-								   : !decimal_to_integer(&d, field->width, &value))
+	else if (field->kind == FIELD_FLOAT ? decimal_to_float(&d, field->width, &value)
+										: decimal_to_integer(&d, field->width, &value))
+		put_fixed(w, field->width, value);
+	else
 		return VALUE_LEFT;
-	put_fixed(w, field->width, value);
+	if (style == STYLE_OPEN)
+		w->flags |= decimal_clues(&d, p, n, field->kind == FIELD_INTEGER, &syntax);
 	return VALUE_STORED;
-}
-
-INLINE bool
-is_blank(u8 c)
-{
-	return c == ' ' || c == '\t' || c == '\n' || c == '\r';
 }
 
 /* The usual spellings of any type but the strings. */
 INLINE bool
 put_usual(Writer *w, GLOBAL const Field *field, GLOBAL const u8 *p, u32 n, const RowFormat *format,
-		  GLOBAL const ZoneSpan *zone)
+		  GLOBAL const ZoneSpan *zone, u32 style)
 {
+	u64 point = style == STYLE_COMMA ? ',' : format->numbers.decimal.bytes;
 	ShortNumber number;
+	Moment moment;
 	u64 value;
 
 	switch (field->kind)
@@ -215,13 +224,16 @@ put_usual(Writer *w, GLOBAL const Field *field, GLOBAL const u8 *p, u32 n, const
 				return false;
 			break;
 		case FIELD_FLOAT:
-			if (!short_number_read(&number, p, n, format->numbers.decimal) ||
+			if (!short_number_read(&number, p, n, point) ||
 				!short_number_to_float(&number, field->width, &value))
 				return false;
+			w->flags |= style == STYLE_OPEN ? number.clues : 0;
 			break;
 		case FIELD_NUMERIC:
-			return short_number_read(&number, p, n, format->numbers.decimal) &&
-				   put_short_numeric(w, field, &number);
+			if (!short_number_read(&number, p, n, point) || !put_short_numeric(w, field, &number))
+				return false;
+			w->flags |= style == STYLE_OPEN ? number.clues : 0;
+			return true;
 		case FIELD_BOOL:
 			if (!bool_read(p, n, &value))
 				return false;
@@ -229,7 +241,8 @@ put_usual(Writer *w, GLOBAL const Field *field, GLOBAL const u8 *p, u32 n, const
 		case FIELD_DATE:
 		case FIELD_TIMESTAMP:
 		case FIELD_TIMESTAMPTZ:
-			if (!moment_convert(p, n, field, zone, format->zone_spans, &value))
+			if (!moment_read(&moment, p, n) ||
+				!moment_value(moment, field, zone, format->zone_spans, &value))
 				return false;
 			break;
 		case FIELD_UUID:
@@ -246,28 +259,59 @@ put_usual(Writer *w, GLOBAL const Field *field, GLOBAL const u8 *p, u32 n, const
 
 INLINE Outcome
 put_scalar(Writer *w, GLOBAL const Field *field, GLOBAL const u8 *p, u32 n, const RowFormat *format,
-		   GLOBAL const ZoneSpan *zone)
+		   GLOBAL const ZoneSpan *zone, u32 style)
 {
-	while (UNLIKELY(!put_usual(w, field, p, n, format, zone)))
+	while (UNLIKELY(!put_usual(w, field, p, n, format, zone, style)))
 	{
 		u32 untrimmed = n;
 
-		if (field->kind == FIELD_HOST || n > LONGEST_SPELLING)
+		if (field->kind == FIELD_HOST || field->kind > FIELD_UUID || n > LONGEST_SPELLING)
 			return VALUE_LEFT;
-		while (n > 0 && is_blank(p[n - 1]))
-			n--;
+		trim_blanks(&p, &n);
 		if (n == 0)
 			return format->keep_blanks ? VALUE_LEFT : VALUE_BLANK;
-		for (; is_blank(p[0]); n--)
-			p++;
 		if (field->kind <= FIELD_NUMERIC)
-			return put_number(w, field, p, n, format);
+			return put_number(w, field, p, n, format, style);
 
 		/* uuid is the one type whose input function allows no blanks. */
 		if (n == untrimmed || field->kind == FIELD_UUID)
 			return VALUE_LEFT;
 	}
 	return VALUE_STORED;
+}
+
+/* Stores what rare.cl has converted, or leaves room for it. */
+INLINE Outcome
+put_rare(Writer *w, GLOBAL const Field *field)
+{
+	GLOBAL RareValue *value = w->rare_values + field->rare;
+	u32 place;
+
+	w->flags |= value->clues;
+	if (value->size >= RARE_BLANK)
+		return value->size == RARE_BLANK ? VALUE_BLANK : VALUE_LEFT;
+	if (field->width - 1u < 8)
+	{
+		put_fixed(w, field->width, value->word);
+		return VALUE_STORED;
+	}
+	if (field->width > 0 || !has_short_header(field, value->size))
+		pad_to(w, field->alignment);
+	place = field->width > 0 ? w->at : put_varlena(w, field, value->size);
+	w->at += field->width;
+	value->word = (u32) value->word | (u64) place << 32;
+	return VALUE_STORED;
+}
+
+/* Whether to try rare.cl on a date. An ISO date that does not exist, or a word, is no reason to. */
+INLINE bool
+looks_like_other_date(GLOBAL const u8 *p, u32 n)
+{
+	if (n < 5)
+		return false;
+	if (n >= 10 && p[4] == '-' && p[7] == '-')
+		return (p[n - 1] | 0x20) == 'm' || (p[n - 1] | 0x20) == 'c';
+	return n > 10 || is_digit(p[0]) || is_digit(p[n - 1]);
 }
 
 INLINE Outcome
@@ -287,6 +331,8 @@ put_cell(Writer *w, u32 attribute, GLOBAL const Field *field, Cell cell, GLOBAL 
 		 GLOBAL const u8 *scratch, GLOBAL const u8 *constants, const RowFormat *format,
 		 GLOBAL const ZoneSpan *zone)
 {
+	if (UNLIKELY(field->kind == FIELD_UNUSED))
+		return cell.size == CELL_BAD_ROW ? VALUE_LEFT : VALUE_BLANK;
 	if (UNLIKELY(!CELL_HAS_TEXT(cell.size)))
 	{
 		if (cell.size == CELL_MISSING && field->has_default)
@@ -298,7 +344,20 @@ put_cell(Writer *w, u32 attribute, GLOBAL const Field *field, Cell cell, GLOBAL 
 
 	if (field->kind == FIELD_TEXT || field->kind == FIELD_PADDED)
 		return put_string(w, attribute, field, cell, p, format) ? VALUE_STORED : VALUE_LEFT;
-	return put_scalar(w, field, p, CELL_LENGTH(cell.size), format, zone);
+
+	u32 n = CELL_LENGTH(cell.size);
+	u32 style = column_style(field, w->styles, format);
+	Outcome outcome = put_scalar(w, field, p, n, format, zone, style);
+
+	if (LIKELY(outcome != VALUE_LEFT))
+		return outcome;
+	if (field->rare < format->rare_columns)
+		outcome = put_rare(w, field);
+	else if (field->rare != NONE && looks_like_other_date(p, n))
+		w->flags |= ROW_OTHER_DATE;
+	if (outcome == VALUE_LEFT && field->is_styled && style == STYLE_OPEN)
+		w->flags |= ROW_UNSETTLED;
+	return outcome;
 }
 
 /* The first NULL brings the bitmap into being, with every attribute present. */

@@ -1,7 +1,9 @@
 /*
  * Heap tuples from a source.
  *
- *   Parser ──► CellBatch ──► Former ──► Slice ──► mend_rows(), if need be ──► TupleBatch
+ *   Parser ──► CellBatch ──► TupleBuilder ──► Slice ──► finish_rows(), if need be ──► TupleBatch
+ *                                 ▲             │
+ *                                 └── Settler ◄─┘  if a document's dates or numbers need a style
  *
  * A CellBatch gives one or more slices, and a slice one or more TupleBatches.
  *
@@ -43,16 +45,21 @@ reader_create(Format *format, const Shape *shapes, int shape_count, const ReadOp
 {
 	MemoryContext context =
 		AllocSetContextCreate(CurrentMemoryContext, "gpuxml reader", ALLOCSET_DEFAULT_SIZES);
-	Reader *reader = MemoryContextAllocZero(context, sizeof(Reader));
+	MemoryContext caller = MemoryContextSwitchTo(context);
+	Reader *reader = palloc0(sizeof(Reader));
 
 	reader->context = context;
 	reader->format = format;
-	reader->shapes = shapes;
-	reader->states = MemoryContextAllocZero(context, shape_count * sizeof(ShapeState));
-	reader->shape_count = shape_count;
+	reader->shapes = (TypedShapes){shapes, palloc(shape_count * sizeof(ColumnType *)), shape_count};
+	reader->states = palloc0(shape_count * sizeof(ShapeState));
 	reader->options = *options;
 	for (int i = 0; i < shape_count; i++)
+	{
+		reader->shapes.types[i] = column_types(&shapes[i], &format->values);
 		reader->states[i].verifier = verifier_create(context, shapes[i].desc);
+	}
+	reader->settler = settler_create(format, &reader->shapes);
+	MemoryContextSwitchTo(caller);
 	return reader;
 }
 
@@ -69,11 +76,18 @@ engine_on(Reader *reader, Device *device)
 
 	engine->input = input_create(run, &reader->format->input);
 	engine->parser = reader->format->open(reader->format, run);
-	engine->former = former_create(run, reader->options.tag_rows, reader->options.tag_argument);
-	engine->layouts = palloc(reader->shape_count * sizeof(Layout *));
-	for (int i = 0; i < reader->shape_count; i++)
-		engine->layouts[i] = layout_create(run, &reader->shapes[i], &reader->format->values,
-										   reader->options.compress);
+	engine->builder = builder_create(run, reader->options.tag_rows, reader->options.tag_argument);
+	engine->layouts = palloc(reader->shapes.count * sizeof(Layout *));
+	engine->cleaners = palloc(reader->shapes.count * sizeof(Cleaner *));
+	for (int i = 0; i < reader->shapes.count; i++)
+	{
+		const Shape *shape = &reader->shapes.shapes[i];
+		const ColumnType *types = reader->shapes.types[i];
+		const ValueOptions *options = &reader->format->values;
+
+		engine->layouts[i] = layout_create(run, shape, types, options, reader->options.compress);
+		engine->cleaners[i] = cleaner_create(run, types, shape->column_count, options);
+	}
 	engine->output = (Output){0};
 	MemoryContextSwitchTo(caller);
 	return engine;
@@ -88,7 +102,7 @@ reader_start(Reader *reader, Source *source)
 
 	reader_stop(reader);
 	reader->engine = engine_on(reader, device_choose(format->program, host_ms));
-	for (int i = 0; i < reader->shape_count; i++)
+	for (int i = 0; i < reader->shapes.count; i++)
 		reader->states[i].rows_seen = reader->states[i].rows_given = 0;
 	reader->source = source;
 	reader->source_rejects = 0;
@@ -98,7 +112,8 @@ reader_start(Reader *reader, Source *source)
 	reader->cells = (CellBatch){0};
 	reader->slice = (Slice){0};
 	reader->next_row = 0;
-	former_set_filter(reader->engine->former, NULL);
+	settler_start(reader->settler);
+	builder_set_filter(reader->engine->builder, NULL);
 	input_start(reader->engine->input, source);
 	reader->engine->parser->start(reader->engine->parser, reader->engine->input, source);
 }
@@ -107,9 +122,9 @@ reader_start(Reader *reader, Source *source)
 void
 reader_set_filter(Reader *reader, const StringInfoData *program)
 {
-	Assert(reader->shape_count == 1 && !OidIsValid(reader->shapes[0].relid));
+	Assert(reader->shapes.count == 1 && !OidIsValid(reader->shapes.shapes[0].relid));
 	if (reader->options.limit < 0)
-		former_set_filter(reader->engine->former, program);
+		builder_set_filter(reader->engine->builder, program);
 }
 
 /* How many more rows of a shape `limit` allows. */
@@ -124,34 +139,71 @@ rows_wanted(const Reader *reader, int shape)
 static bool
 wants_any_rows(const Reader *reader)
 {
-	for (int i = 0; i < reader->shape_count; i++)
+	for (int i = 0; i < reader->shapes.count; i++)
 		if (rows_wanted(reader, i) > 0)
 			return true;
 	return false;
 }
 
+static HostCells
+cells_on_host(const Reader *reader, uint32 first, uint32 rows)
+{
+	return (HostCells){.run = reader->engine->run,
+					   .batch = &reader->cells,
+					   .columns = reader->shapes.shapes[reader->cells.shape].column_count,
+					   .first = first,
+					   .rows = rows};
+}
+
 static void
-raise_parser_problem(const Reader *reader)
+raise_doubt(const Reader *reader)
+{
+	if (settler_doubt(reader->settler) != NULL)
+		problem_raise(settler_doubt(reader->settler));
+}
+
+static void
+raise_final_problem(const Reader *reader)
 {
 	if (reader->engine->parser->problem.message != NULL)
 		problem_raise(&reader->engine->parser->problem);
+	raise_doubt(reader);
+}
+
+static void
+seek_clues(Reader *reader)
+{
+	HostCells cells = cells_on_host(reader, 0, reader->cells.rows);
+
+	settler_seek_clues(reader->settler, &cells);
 }
 
 void
 reader_confirm(Reader *reader)
 {
 	Parser *parser = reader->engine->parser;
-	CellBatch ignored;
+	bool has_presumed = parser->has_presumed;
+	ParseStep step = reader->stage == READ_AT_END ? STEP_END : STEP_QUEUED;
 
-	if (!parser->has_presumed)
-		return;
-	if (reader->stage != READ_AT_END)
+	if (reader->stage != READ_PARSING && reader->stage != READ_AT_END)
+		seek_clues(reader);
+	reader->stage = READ_AT_END;
+	while (step != STEP_END && (has_presumed || settler_awaits_clues(reader->settler)))
 	{
-		reader->stage = READ_AT_END;
-		while (parser->step(parser, &ignored) != STEP_END)
-			CHECK_FOR_INTERRUPTS();
+		CHECK_FOR_INTERRUPTS();
+		step = parser->step(parser, &reader->cells);
+		if (step == STEP_CELLS && settler_awaits_clues(reader->settler))
+		{
+			cleaner_queue(reader->engine->cleaners[reader->cells.shape], &reader->cells);
+			seek_clues(reader);
+		}
 	}
-	raise_parser_problem(reader);
+	if (has_presumed)
+		raise_final_problem(reader);
+
+	/* A fault that lies beyond the rows that were wanted is none of the caller's concern. */
+	parser->problem.message = NULL;
+	raise_doubt(reader);
 }
 
 /* Leaves the current CellBatch, and the rows of it that `limit` does not allow. */
@@ -159,8 +211,18 @@ static ReadStage
 leave_cells(Reader *reader)
 {
 	reader->states[reader->cells.shape].rows_seen += reader->cells.rows;
-	reader->cells.rows = 0;
 	return wants_any_rows(reader) ? READ_PARSING : READ_AT_LIMIT;
+}
+
+/* Forms the current CellBatch from its next row on. */
+static ReadStage
+start_forming(Reader *reader)
+{
+	Layout *layout = reader->engine->layouts[reader->cells.shape];
+
+	settler_apply(reader->settler, &reader->cells, layout);
+	builder_start(reader->engine->builder, layout, &reader->cells, reader->next_row);
+	return READ_MEASURING;
 }
 
 static ReadStage
@@ -178,16 +240,39 @@ parse(Reader *reader)
 		return step == STEP_END ? READ_AT_END : READ_PARSING;
 	if (rows_wanted(reader, cells->shape) == 0)
 		return leave_cells(reader);
-	former_start(engine->former, engine->layouts[cells->shape], cells);
+	cleaner_queue(engine->cleaners[cells->shape], cells);
 	reader->next_row = 0;
-	return READ_MEASURING;
+	return start_forming(reader);
+}
+
+/* Keeps the slice, unless it shows that it has to be formed in another way. */
+static ReadStage
+take_slice(Reader *reader)
+{
+	Engine *engine = reader->engine;
+	Slice *slice = &reader->slice;
+	HostCells *cells = &reader->host_cells;
+
+	*slice = builder_take_slice(engine->builder);
+	*cells = cells_on_host(reader, slice->first, slice->rows);
+	cells->formed = slice->is_filtered ? NULL : slice->formed;
+
+	bool has_changed =
+		settler_survey(reader->settler, engine->input, engine->parser, cells, slice->flags);
+
+	if (slice->flags & ROW_OTHER_DATE)
+		has_changed |= layout_use_other_dates(engine->layouts[reader->cells.shape]);
+	if (has_changed)
+		return start_forming(reader);
+	settler_accept(reader->settler, cells);
+	return READ_HAS_SLICE;
 }
 
 /* Takes the next step towards a slice. */
 static void
 advance(Reader *reader)
 {
-	Former *former = reader->engine->former;
+	TupleBuilder *builder = reader->engine->builder;
 
 	CHECK_FOR_INTERRUPTS();
 	switch (reader->stage)
@@ -196,14 +281,13 @@ advance(Reader *reader)
 			reader->stage = parse(reader);
 			break;
 		case READ_MEASURING:
-			former_queue_slice(former, reader->next_row,
-							   Max(rows_wanted(reader, reader->cells.shape), MIN_LIMITED_SLICE));
+			builder_queue_slice(builder, reader->next_row,
+								Max(rows_wanted(reader, reader->cells.shape), MIN_LIMITED_SLICE),
+								settler_wanted_clues(reader->settler, reader->cells.window));
 			reader->stage = READ_FORMING;
 			break;
 		case READ_FORMING:
-			reader->slice = former_take_slice(former);
-			reader->has_cells_on_host = false;
-			reader->stage = READ_HAS_SLICE;
+			reader->stage = take_slice(reader);
 			break;
 		default:
 			Assert(false);
@@ -283,15 +367,17 @@ take_rows(Reader *reader, Output *output)
 	batch->tags = slice->tags != NULL ? slice->tags + taken : NULL;
 	batch->missing = slice->missing;
 	if (batch->missing != NULL)
-		batch->missing += (size_t) taken * reader->shapes[shape].column_count;
+		batch->missing += (size_t) taken * reader->shapes.shapes[shape].column_count;
 	if ((slice->flags & ROW_NEEDS_HOST) || reader->engine->parser->has_skipped)
-		mend_rows(reader, output, wanted);
+		finish_rows(reader, output, wanted);
 	else
 	{
 		take_formed(batch, slice->tuples, output->formed, wanted - slice->dropped);
 		reader->rows_dropped += slice->dropped;
 		reader->next_row += wanted;
 	}
+	settler_account(reader->settler, &reader->host_cells, slice->flags, slice->first + taken,
+					reader->next_row, reader->states[shape].rows_seen);
 	reader->states[shape].rows_given += batch->rows;
 	reader->engine->run->stats.rows += batch->rows;
 	if (reader->next_row == reader->cells.rows || rows_wanted(reader, shape) == 0)
@@ -314,12 +400,12 @@ reader_next(Reader *reader)
 			reader_confirm(reader);
 		if (reader->stage != READ_HAS_SLICE)
 		{
-			raise_parser_problem(reader);
+			raise_final_problem(reader);
 			return NULL;
 		}
 		take_rows(reader, output);
 	}
-	former_keep(reader->engine->former);
+	builder_keep(reader->engine->builder);
 	reader->windows_opened = 0;
 	return &output->batch;
 }
@@ -344,7 +430,7 @@ report_bad_rows(const Reader *reader)
 	long long rows = 0;
 	long long values = reader->values_nulled;
 
-	for (int i = 0; i < reader->shape_count; i++)
+	for (int i = 0; i < reader->shapes.count; i++)
 		rows += reader->states[i].rows_rejected;
 	if (values > 0)
 		ereport(NOTICE, errmsg_plural("%lld bad value was set to NULL",

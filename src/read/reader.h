@@ -5,7 +5,7 @@
 #include "access/htup.h"
 
 #include "format/format.h"
-#include "row/former.h"
+#include "row/builder.h"
 #include "row/verify.h"
 
 typedef enum OnError
@@ -87,7 +87,8 @@ extern TupleBatch *reader_next(Reader *reader);
  */
 extern void reader_read_ahead(Reader *reader);
 
-/* Call before stopping early. It reads on if the rows so far are right only if no error follows. */
+/* Call before stopping early. It reads on if the rows so far are right only if no error follows, or
+ * only if later dates or numbers confirm their reading. */
 extern void reader_confirm(Reader *reader);
 
 /* Ends a source, also early, and publishes the run's figures. */

@@ -1,14 +1,17 @@
-/* What reader.c and mend.c share. */
+/* What reader.c and fallback.c share. */
 #ifndef GPUXML_READ_READER_STATE_H
 #define GPUXML_READ_READER_STATE_H
 
 #include "read/reader.h"
+#include "read/settle.h"
+#include "row/clean.h"
 #include "row/convert.h"
-#include "row/former.h"
+#include "row/splice.h"
 
 typedef struct ShapeState
 {
 	Verifier *verifier;
+	Splicer *splicer;      /* NULL until a row needs the host */
 	Converter *converters; /* by column; NULL until a value needs the host */
 	int64 rows_seen;       /* in this source, up to the current CellBatch */
 	int64 rows_given;      /* in this source */
@@ -34,8 +37,9 @@ typedef struct Engine
 	Run *run; /* NULL until it is needed, and once it has been ended while it rested */
 	Input *input;
 	Parser *parser;
-	Former *former;
-	Layout **layouts; /* by shape */
+	TupleBuilder *builder;
+	Layout **layouts;   /* by shape */
+	Cleaner **cleaners; /* likewise; NULL where there is nothing to do */
 	Output output;
 } Engine;
 
@@ -55,9 +59,9 @@ struct Reader
 	MemoryContext context;
 	MemoryContext row_context; /* NULL until a row needs the host */
 	Format *format;
-	const Shape *shapes;
+	TypedShapes shapes;
 	ShapeState *states;
-	int shape_count;
+	Settler *settler;
 	ReadOptions options;
 
 	Engine engines[2]; /* the host and one other, so that sources of mixed sizes keep both */
@@ -72,8 +76,8 @@ struct Reader
 
 	CellBatch cells;
 	Slice slice;
-	uint32 next_row;        /* of `cells` */
-	bool has_cells_on_host; /* for the current slice */
+	uint32 next_row;      /* of `cells` */
+	HostCells host_cells; /* of the current slice */
 };
 
 static inline void
@@ -89,7 +93,7 @@ output_add(Output *output, HeapTupleHeader tuple, uint32 length)
  * Adds up to `wanted` good rows of the current slice, some of which need the host, to an empty
  * output. It stops before a row that is an error, and raises that when no row precedes it.
  */
-extern void mend_rows(Reader *reader, Output *output, uint32 wanted);
+extern void finish_rows(Reader *reader, Output *output, uint32 wanted);
 
 /* `file "x", line 3, row 2` */
 extern char *row_text(Window *window, uint32 offset, int64 row_number);

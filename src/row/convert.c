@@ -1,58 +1,75 @@
 /*
  * Calls input functions, and catches their errors.
  *
- * PostgreSQL's own input functions hold nothing but memory and what a resource owner tracks, so a
- * private owner is enough to recover from their errors. Domain checks and the types of extensions
- * can run any code, and get a subtransaction, which serves every value up to the next error.
- * A parallel query cannot have one before PostgreSQL 17; there, an error that comes from inside
- * another function is not recovered from.
+ * From PostgreSQL 16, the types in our table report a bad value softly. Everything else runs in a
+ * subtransaction, which serves every value up to the next error, so good values cost no more.
+ *
+ * A parallel query cannot have a subtransaction before PostgreSQL 17. There a private resource
+ * owner stands in, which is enough for PostgreSQL's own input functions: they hold nothing but
+ * memory and what an owner tracks. An error that comes from inside another function is then not
+ * recovered from.
  */
 #include "postgres.h"
 
 #include "access/transam.h"
 #include "access/xact.h"
-#include "catalog/pg_type.h"
 #include "common/string.h"
 #include "mb/pg_wchar.h"
+#include "miscadmin.h"
+#include "pgstat.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 
-#include "base/compat.h"
+#include "row/compat.h"
 #include "row/convert.h"
-
-/* A hint looks no further into a value than the message shows. */
-#define HINTED_LENGTH 100
-
-static bool
-is_built_in(Oid type)
-{
-	Oid element = get_element_type(type);
-
-	if (OidIsValid(element))
-		type = element;
-	return type < FirstUnpinnedObjectId || type_is_enum(type);
-}
+#include "row/spelling.h"
 
 void
-converter_init(Converter *converter, const Shape *shape, int column, const ValueOptions *style)
+converter_init(Converter *converter, const Shape *shape, const ColumnType *type,
+			   const ValueOptions *options)
 {
-	Form_pg_attribute attribute = TupleDescAttr(shape->desc, shape->columns[column].attnum - 1);
-	Oid type = shape->columns[column].type;
+	Form_pg_attribute attribute = TupleDescAttr(shape->desc, type->column->attnum - 1);
+	bool is_in_table = OidIsValid(type->entry->oid);
 	Oid function;
 
 	getTypeInputInfo(attribute->atttypid, &function, &converter->parameter);
 	fmgr_info(function, &converter->input);
+	converter->type = type;
+	converter->options = options;
 	converter->typmod = attribute->atttypmod;
-	converter->base_type = type;
-	converter->style = style;
-	converter->is_number = type == INT2OID || type == INT4OID || type == INT8OID ||
-						   type == FLOAT4OID || type == FLOAT8OID || type == NUMERICOID;
-	converter->checks_null = type != attribute->atttypid;
-	converter->runs_any_code = !is_built_in(attribute->atttypid);
+	converter->checks_null = type->column->type != attribute->atttypid;
+	converter->runs_any_code =
+		converter->checks_null || type->has_inner_domain ||
+		(!is_in_table && type->value_type >= FirstUnpinnedObjectId) ||
+		(type->container == CONTAINER_RANGE && type->column->type >= FirstUnpinnedObjectId);
+	converter->may_raise = !HAS_SOFT_ERRORS || converter->runs_any_code || !is_in_table ||
+						   type->container == CONTAINER_RANGE || type->pattern != NULL ||
+						   GetDatabaseEncoding() != PG_UTF8;
+}
+
+/* Aborting a subtransaction ends the command's progress report, which is the load's own. */
+static void
+roll_back_subtransaction(void)
+{
+	ProgressCommandType command = MyBEEntry->st_progress_command;
+	Oid target = MyBEEntry->st_progress_command_target;
+	int64 values[PGSTAT_NUM_PROGRESS_PARAM];
+	int indexes[PGSTAT_NUM_PROGRESS_PARAM];
+
+	for (int i = 0; i < PGSTAT_NUM_PROGRESS_PARAM; i++)
+	{
+		indexes[i] = i;
+		values[i] = MyBEEntry->st_progress_param[i];
+	}
+	RollbackAndReleaseCurrentSubTransaction();
+	if (command == PROGRESS_COMMAND_INVALID)
+		return;
+	pgstat_progress_start_command(command, target);
+	pgstat_progress_update_multi_param(PGSTAT_NUM_PROGRESS_PARAM, indexes, values);
 }
 
 static void
-guard_finish(Guard *guard, bool succeeded)
+guard_finish(ErrorGuard *guard, bool succeeded)
 {
 	MemoryContext context = CurrentMemoryContext;
 	ResourceOwner inner = CurrentResourceOwner;
@@ -68,118 +85,33 @@ guard_finish(Guard *guard, bool succeeded)
 	else if (succeeded)
 		ReleaseCurrentSubTransaction();
 	else
-		RollbackAndReleaseCurrentSubTransaction();
+		roll_back_subtransaction();
 	MemoryContextSwitchTo(context);
 	CurrentResourceOwner = guard->outer;
-	guard->outer = NULL;
+	*guard = (ErrorGuard){0};
 }
 
 void
-guard_close(Guard *guard)
+guard_close(ErrorGuard *guard)
 {
 	if (guard->outer != NULL)
 		guard_finish(guard, true);
 }
 
 static void
-guard_open(Guard *guard, bool for_any_code)
+guard_open(ErrorGuard *guard)
 {
 	MemoryContext context = CurrentMemoryContext;
-	bool wants_subtransaction = for_any_code && CAN_BEGIN_SUBTRANSACTION();
 
-	if (guard->outer != NULL && (guard->is_subtransaction || !wants_subtransaction))
+	if (guard->outer != NULL)
 		return;
-	guard_close(guard);
 	guard->outer = CurrentResourceOwner;
-	guard->is_subtransaction = wants_subtransaction;
-	if (wants_subtransaction)
+	guard->is_subtransaction = CAN_BEGIN_SUBTRANSACTION();
+	if (guard->is_subtransaction)
 		BeginInternalSubTransaction(NULL);
 	else
 		CurrentResourceOwner = ResourceOwnerCreate(CurrentResourceOwner, "gpuxml values");
 	MemoryContextSwitchTo(context);
-}
-
-static char *
-to_server_encoding(char *text)
-{
-	if (GetDatabaseEncoding() == PG_UTF8 || pg_is_ascii(text))
-		return text;
-	return pg_any_to_server(text, (int) strlen(text), PG_UTF8);
-}
-
-static size_t
-count_digits(const char *text)
-{
-	return strspn(text, "0123456789");
-}
-
-static size_t
-separator_at(const char *text, const char *separator)
-{
-	size_t size = separator != NULL ? strlen(separator) : 0;
-
-	return size > 0 && strncmp(text, separator, size) == 0 ? size : 0;
-}
-
-/* Respells a number with a plain point and no groups, or returns NULL if it breaks the style. */
-static char *
-respell_number(const char *text, const ValueOptions *style)
-{
-	char *result = palloc(strlen(text) + 1);
-	size_t lead = strspn(text, " \t\n\r\v\f");
-
-	lead += text[lead] == '-' || text[lead] == '+';
-
-	size_t digits = count_digits(text + lead);
-	bool may_group = digits >= 1 && digits <= 3 && text[lead] != '0';
-	char *to = (char *) memcpy(result, text, lead + digits) + lead + digits;
-	size_t size;
-
-	text += lead + digits;
-	while (may_group && (size = separator_at(text, style->thousands)) > 0 &&
-		   count_digits(text + size) == 3)
-	{
-		to = (char *) memcpy(to, text + size, 3) + 3;
-		text += size + 3;
-	}
-	if ((size = separator_at(text, style->decimal != NULL ? style->decimal : ".")) > 0)
-	{
-		*to++ = '.';
-		text += size;
-	}
-	memcpy(to, text, strlen(text) + 1);
-
-	/* The input function would take these for a point or, from PostgreSQL 16, for grouping. */
-	return strpbrk(text, "._") == NULL ? result : NULL;
-}
-
-static bool
-has_number_style(const Converter *converter)
-{
-	return converter->is_number &&
-		   (converter->style->decimal != NULL || converter->style->thousands != NULL);
-}
-
-/* Returns a soft error, raises a hard one, or returns NULL. */
-static ErrorData *
-call_input(Converter *converter, const char *text, uint32 length, Datum *value)
-{
-	char *string = NULL;
-
-	if (text != NULL)
-	{
-		string = palloc(length + (size_t) 1);
-		memcpy(string, text, length);
-		string[length] = '\0';
-		if (has_number_style(converter) &&
-			(string = respell_number(string, converter->style)) == NULL)
-			ereport(ERROR, errcode(ERRCODE_INVALID_TEXT_REPRESENTATION),
-					errmsg("invalid input syntax for type %s: \"%s\"",
-						   format_type_be(converter->base_type), clip_value(text, length)));
-		string = to_server_encoding(string);
-	}
-	return input_function_call_softly(&converter->input, string, converter->parameter,
-									  converter->typmod, value);
 }
 
 /* A context means that the error came from inside some other function, such as a domain's check. */
@@ -196,66 +128,102 @@ is_data_error(const ErrorData *error)
 		   error->sqlerrcode != ERRCODE_INSUFFICIENT_PRIVILEGE;
 }
 
-static void
-hint_at_number_style(const Converter *converter, ErrorData *error, const char *text, uint32 length)
+/* Cleans up after an error that was caught. False if only the transaction's abort can do that. */
+static bool
+guard_recover(ErrorGuard *guard, const Converter *converter, const ErrorData *error)
 {
-	if (!converter->is_number || text == NULL ||
-		error->sqlerrcode != ERRCODE_INVALID_TEXT_REPRESENTATION)
-		return;
+	if (guard->outer == NULL)
+		return false;
+	if (guard->is_subtransaction ||
+		(is_data_error(error) && (!converter->runs_any_code || error->context == NULL)))
+	{
+		guard_finish(guard, false);
+		return true;
+	}
+	CurrentResourceOwner = guard->outer;
+	guard->outer = NULL;
+	return false;
+}
 
-	char *start = pnstrdup(text, Min(length, HINTED_LENGTH));
-	bool has_separator = strpbrk(start, ",.' ") != NULL || !pg_is_ascii(start);
+static char *
+to_server_encoding(char *text)
+{
+	if (GetDatabaseEncoding() == PG_UTF8 || pg_is_ascii(text))
+		return text;
+	return pg_any_to_server(text, (int) strlen(text), PG_UTF8);
+}
 
-	if (!has_separator || strpbrk(start, "0123456789") == NULL)
-		return;
-	if (has_number_style(converter))
-		error->hint =
-			"Check the options \"decimal\" and \"thousands\". Groups must have three digits.";
-	else
-		error->hint = "Set the options \"decimal\" and \"thousands\" to read other number styles.";
+/* Sets the problem if the value is refused softly, and else raises the error. It sets DateOrder. */
+static void
+call_input(Converter *converter, ColumnStyle style, const char *text, uint32 length, Datum *value,
+		   Problem *problem)
+{
+	static const int date_orders[] = {
+		[STYLE_MDY] = DATEORDER_MDY, [STYLE_DMY] = DATEORDER_DMY, [STYLE_YMD] = DATEORDER_YMD};
+	const ColumnType *type = converter->type;
+	char *string = NULL;
+
+	if (text != NULL)
+	{
+		string = respell(type, converter->options, style, spelling_copy(text, length));
+		if (string == NULL)
+		{
+			*problem =
+				problem_make(ERRCODE_INVALID_TEXT_REPRESENTATION,
+							 psprintf("invalid input syntax for type %s: \"%s\"",
+									  format_type_be(type->column->type), clip_value(text, length)),
+							 NULL);
+			return;
+		}
+		string = to_server_encoding(string);
+		if (type->is_styled && holds_dates(type))
+			DateOrder = date_orders[style_in_effect(type, style, text, length)];
+	}
+
+	ErrorData *error = input_function_call_softly(&converter->input, string, converter->parameter,
+												  converter->typmod, value);
+
+	if (error != NULL)
+	{
+		*problem = problem_from_error(error);
+		problem->of_system = !is_data_error(error);
+	}
 }
 
 bool
-converter_read(Converter *converter, Guard *guard, const char *text, uint32 length, Datum *value,
-			   Problem *problem)
+converter_read(Converter *converter, ErrorGuard *guard, ColumnStyle style, const char *text,
+			   uint32 length, Datum *value, Problem *problem)
 {
 	MemoryContext context = CurrentMemoryContext;
 	ErrorContextCallback *callbacks = error_context_stack;
-	ErrorData *volatile error = NULL;
-	volatile bool recovered = true;
+	int date_order = DateOrder;
 
-	guard_open(guard, converter->runs_any_code);
+	if (converter->may_raise)
+		guard_open(guard);
 
 	ResourceOwner owner = CurrentResourceOwner;
 
+	problem->message = NULL;
 	PG_TRY();
 	{
 		/* The caller's context is added if the error is raised again. */
 		error_context_stack = NULL;
-		error = call_input(converter, text, length, value);
+		call_input(converter, style, text, length, value, problem);
+		DateOrder = date_order;
 	}
 	PG_CATCH();
 	{
+		DateOrder = date_order;
 		MemoryContextSwitchTo(context);
-		error = CopyErrorData();
+
+		ErrorData *error = CopyErrorData();
+
 		FlushErrorState();
-		recovered = guard->is_subtransaction || !converter->runs_any_code || error->context == NULL;
 		CurrentResourceOwner = owner;
-		if (guard->is_subtransaction || (recovered && is_data_error(error)))
-			guard_finish(guard, false);
-		else
-		{
-			/* The abort that follows cleans up. */
-			CurrentResourceOwner = guard->outer;
-			guard->outer = NULL;
-		}
+		*problem = problem_from_error(error);
+		problem->of_system = !guard_recover(guard, converter, error) || !is_data_error(error);
 	}
 	PG_END_TRY();
 	error_context_stack = callbacks;
-	if (error == NULL)
-		return true;
-	hint_at_number_style(converter, error, text, length);
-	*problem = problem_from_error(error);
-	problem->of_system = !recovered || !is_data_error(error);
-	return false;
+	return problem->message == NULL;
 }

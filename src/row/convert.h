@@ -5,41 +5,42 @@
 #include "fmgr.h"
 #include "utils/resowner.h"
 
-#include "row/style.h"
+#include "row/types.h"
 
 /* How one column's text is read. */
 typedef struct Converter
 {
+	const ColumnType *type;
+	const ValueOptions *options;
 	FmgrInfo input;
 	Oid parameter;
 	int32 typmod;
-	Oid base_type;
-	const ValueOptions *style;
-	bool is_number;
 	bool checks_null;   /* a domain, which may refuse NULL */
 	bool runs_any_code; /* it may reach functions that are not PostgreSQL's own */
+	bool may_raise;     /* a bad value can raise an error, rather than be reported softly */
 } Converter;
 
 /*
- * What lets the backend go on after an input function has raised an error. It opens when it is
- * first needed, and has to be closed before anything but converter_read() is done. Start it zeroed.
+ * What lets the backend go on after an input function has raised an error: a subtransaction, where
+ * one is allowed. It opens when it is first needed, and has to be closed before anything but
+ * converter_read() is done. Start it zeroed.
  */
-typedef struct Guard
+typedef struct ErrorGuard
 {
 	ResourceOwner outer; /* NULL while closed */
 	bool is_subtransaction;
-} Guard;
+} ErrorGuard;
 
-extern void guard_close(Guard *guard);
+extern void guard_close(ErrorGuard *guard);
 
-extern void converter_init(Converter *converter, const Shape *shape, int column,
-						   const ValueOptions *style);
+extern void converter_init(Converter *converter, const Shape *shape, const ColumnType *type,
+						   const ValueOptions *options);
 
 /*
- * Reads UTF-8 text, or a NULL if `text` is NULL. Results are in the current memory context. If the
- * problem is `of_system`, the caller has to raise it at once.
+ * Reads UTF-8 text in a style, or a NULL if `text` is NULL. Results are in the current memory
+ * context. If the problem is `of_system`, the caller has to raise it at once.
  */
-extern bool converter_read(Converter *converter, Guard *guard, const char *text, uint32 length,
-						   Datum *value, Problem *problem);
+extern bool converter_read(Converter *converter, ErrorGuard *guard, ColumnStyle style,
+						   const char *text, uint32 length, Datum *value, Problem *problem);
 
 #endif

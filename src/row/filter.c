@@ -43,13 +43,14 @@ tuple_filter_set(TupleFilter *filter, const StringInfoData *program)
 }
 
 void
-tuple_filter_queue(TupleFilter *filter, DeviceBuffer *tuples, DeviceBuffer *formed, uint32 rows)
+tuple_filter_queue(TupleFilter *filter, DeviceBuffer *tuples, DeviceBuffer *formed, uint32 rows,
+				   uint32 wanted_clues)
 {
 	buffer_reserve(filter->words, (rows + (size_t) 1) * sizeof(uint32));
 	buffer_reserve(filter->counts, (rows + (size_t) 1) * sizeof(uint32));
 	buffer_fill(filter->tally, FILTER_TALLY_WORDS, 0);
 	launch_filter_test(filter->run, rows, filter->program, tuples, formed, filter->words,
-					   filter->counts, filter->tally);
+					   filter->counts, filter->tally, ~CLUE_ANY | wanted_clues);
 	scan(filter->run, filter->words, rows, SCAN_SUM);
 	scan(filter->run, filter->counts, rows, SCAN_SUM);
 	filter->tuples = tuples;
@@ -65,9 +66,12 @@ tuple_filter_take(TupleFilter *filter, int set, PassedTuples *passed)
 	uint32 tally[FILTER_TALLY_WORDS];
 
 	buffer_get(filter->tally, 0, sizeof(tally), tally);
-	if (tally[FILTER_TALLY_NEEDS_HOST])
+
+	/* That a number has a decimal point is the one thing to be learnt without seeing its row. */
+	if (tally[FILTER_TALLY_FLAGS] & ~CLUE_NOT_COMMA)
 		return false;
-	*passed = (PassedTuples){.rows = scan_total(filter->counts, filter->rows)};
+	*passed = (PassedTuples){.rows = scan_total(filter->counts, filter->rows),
+							 .flags = tally[FILTER_TALLY_FLAGS]};
 	if (passed->rows > filter->rows)
 		elog(ERROR, "the device kept more rows than it had");
 	if (passed->rows == 0)

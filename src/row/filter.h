@@ -13,6 +13,7 @@ typedef struct TupleFilter TupleFilter;
 typedef struct PassedTuples
 {
 	uint32 rows;
+	uint32 flags; /* of all rows, as far as they were wanted */
 	size_t size;
 	const FormedRow *formed;
 	char *tuples;
@@ -24,8 +25,9 @@ extern TupleFilter *tuple_filter_create(Run *run);
 /* `program` is from condition_compile(). */
 extern void tuple_filter_set(TupleFilter *filter, const StringInfoData *program);
 
+/* Of the rows' clues, only the `wanted_clues` count. */
 extern void tuple_filter_queue(TupleFilter *filter, DeviceBuffer *tuples, DeviceBuffer *formed,
-							   uint32 rows);
+							   uint32 rows, uint32 wanted_clues);
 
 /*
  * Waits, and copies what passed into the buffers of set 0 or 1. Returns false if the backend has

@@ -1,6 +1,8 @@
 /* Tells the tuple kernels which types they convert, and how the heap stores them. */
 #include "postgres.h"
 
+#include <sys/socket.h>
+
 #include "access/heaptoast.h"
 #include "access/htup_details.h"
 #include "access/table.h"
@@ -11,12 +13,18 @@
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
 #include "utils/rel.h"
-#include "utils/timestamp.h"
-#include "utils/typcache.h"
+#include "miscadmin.h"
+#include "utils/array.h"
+#include "utils/guc.h"
+#include "utils/inet.h"
 
 #include "base/compat.h"
 #include "kernels/tuple/compress_types.h"
+#include "kernels/tuple/rare_types.h"
+#include "row/labels.h"
 #include "row/layout.h"
+#include "row/spelling.h"
+#include "row/zone.h"
 
 #if defined(WORDS_BIGENDIAN) || MAXIMUM_ALIGNOF != 8 || ALIGNOF_DOUBLE != 8
 #error "the tuple kernels need a little-endian platform with 8-byte alignment"
@@ -32,11 +40,14 @@ StaticAssertDecl(TUPLE_BITMAP_AT == SizeofHeapTupleHeader && TUPLE_HAS_NULL == H
 					 POINTER_SIZE == VARHDRSZ_EXTERNAL + sizeof(varatt_external),
 				 "the tuple kernels disagree with PostgreSQL's headers");
 
-/* Kernels know the time zone from 1850 to 2100, in which no zone changes this often. */
-#define MAX_ZONE_SPANS 1024
-#define ZONE_FIRST_TIME INT64CONST(-3786825600)
-#define ZONE_LAST_TIME INT64CONST(4102444800)
-#define UNIX_TIME_OF_2000 ((int64) (POSTGRES_EPOCH_JDATE - UNIX_EPOCH_JDATE) * SECS_PER_DAY)
+StaticAssertDecl(INET_FAMILY_4 == PGSQL_AF_INET && INET_FAMILY_6 == PGSQL_AF_INET6 &&
+					 ARRAY_HEADER == ARR_OVERHEAD_NONULLS(1) && JSON_SCALAR == JB_FSCALAR &&
+					 JSON_OBJECT == JB_FOBJECT && JSON_ARRAY == JB_FARRAY &&
+					 JSON_STRING == JENTRY_ISSTRING && JSON_NUMBER == JENTRY_ISNUMERIC &&
+					 JSON_FALSE == JENTRY_ISBOOL_FALSE && JSON_TRUE == JENTRY_ISBOOL_TRUE &&
+					 JSON_NULL == JENTRY_ISNULL && JSON_CONTAINER == JENTRY_ISCONTAINER &&
+					 JSON_HAS_OFFSET == JENTRY_HAS_OFF && JSON_OFFSET_STRIDE == JB_OFFSET_STRIDE,
+				 "the kernel for rare types disagrees with PostgreSQL's headers");
 
 #ifdef USE_LZ4
 #define SERVER_HAS_LZ4 true
@@ -44,138 +55,37 @@ StaticAssertDecl(TUPLE_BITMAP_AT == SizeofHeapTupleHeader && TUPLE_HAS_NULL == H
 #define SERVER_HAS_LZ4 false
 #endif
 
-/* PostgreSQL looks at one change of offset at a time, and expects them to be two days apart. */
-#define ZONE_MARGIN (3 * SECS_PER_DAY)
-
-typedef struct ZoneTable
-{
-	const pg_tz *of;
-	int count;
-	ZoneSpan spans[MAX_ZONE_SPANS];
-} ZoneTable;
-
-static void
-add_span(ZoneTable *table, pg_time_t from, int64 offset)
-{
-	table->spans[table->count++] = (ZoneSpan){from - UNIX_TIME_OF_2000, offset};
-}
-
-/*
- * A local time that is skipped takes the earlier offset and one that is repeated takes the later,
- * so either way an offset applies from the first time that clocks show under it.
- */
-static void
-list_zone_spans(ZoneTable *table, const pg_tz *zone)
-{
-	pg_time_t time = ZONE_FIRST_TIME;
-	long before;
-
-	table->count = 0;
-	if (pg_get_timezone_offset(zone, &before))
-	{
-		add_span(table, time, before);
-		return;
-	}
-	add_span(table, time, ZONE_UNKNOWN);
-	while (time < ZONE_LAST_TIME && table->count < MAX_ZONE_SPANS - 2)
-	{
-		long after;
-		int is_dst;
-		pg_time_t change;
-		int found = pg_next_dst_boundary(&time, &before, &is_dst, &change, &after, &is_dst, zone);
-
-		if (found < 0)
-			break;
-		if (found > 0 && change - time < 2 * ZONE_MARGIN)
-			table->count = 1; /* leaves everything up to here to the input function */
-		else
-		{
-			if (table->count == 1)
-				add_span(table, time + ZONE_MARGIN, before);
-			if (found == 0)
-				return;
-			add_span(table, change + after, after);
-		}
-		time = change;
-	}
-	add_span(table, time + ZONE_MARGIN, ZONE_UNKNOWN);
-}
-
 void
-layout_follow_zone(Layout *layout)
+layout_follow_settings(Layout *layout)
 {
-	static ZoneTable table;
-
+	layout->format.usual_order = usual_date_order();
+	layout->format.has_sql_intervals = IntervalStyle == INTSTYLE_SQL_STANDARD;
 	if (layout->zone == NULL || layout->zone_of == session_timezone)
 		return;
-	if (table.of != session_timezone)
-	{
-		table.of = NULL;
-		list_zone_spans(&table, session_timezone);
-		table.of = session_timezone;
-	}
-	buffer_set(layout->zone, table.spans, table.count * sizeof(ZoneSpan));
-	layout->format.zone_spans = table.count;
+
+	const ZoneSpan *spans = session_zone_spans(&layout->format.zone_spans);
+
+	buffer_set(layout->zone, spans, layout->format.zone_spans * sizeof(ZoneSpan));
 	layout->zone_of = session_timezone;
 }
 
-static FieldKind
-kind_of_type(Oid type)
+void
+layout_set_styles(Layout *layout, const uint8 *styles, const uint32 *starts, uint32 runs)
 {
-	switch (type)
-	{
-		case TEXTOID:
-		case VARCHAROID:
-		case BPCHAROID:
-			return FIELD_TEXT;
-		case INT2OID:
-		case INT4OID:
-		case INT8OID:
-			return FIELD_INTEGER;
-		case FLOAT4OID:
-		case FLOAT8OID:
-			return FIELD_FLOAT;
-		case NUMERICOID:
-			return FIELD_NUMERIC;
-		case BOOLOID:
-			return FIELD_BOOL;
-		case DATEOID:
-			return FIELD_DATE;
-		case TIMESTAMPOID:
-			return FIELD_TIMESTAMP;
-		case TIMESTAMPTZOID:
-			return FIELD_TIMESTAMPTZ;
-		case UUIDOID:
-			return FIELD_UUID;
-		default:
-			return FIELD_HOST;
-	}
+	layout->format.style_runs = runs;
+	if (runs > 0)
+		buffer_set(layout->styles, styles, (size_t) runs * layout->format.columns);
+	if (runs > 1)
+		buffer_set(layout->style_starts, starts, runs * sizeof(uint32));
 }
 
-static void
-apply_typmod(Field *field, Oid type, int32 typmod)
+bool
+layout_use_other_dates(Layout *layout)
 {
-	if ((type == VARCHAROID || type == BPCHAROID) && typmod > VARHDRSZ)
-	{
-		field->precision = typmod - VARHDRSZ;
-		if (type == BPCHAROID)
-			field->kind = field->precision < LONGEST_SCANNED ? FIELD_PADDED : FIELD_HOST;
-	}
-	else if (type == NUMERICOID && typmod >= VARHDRSZ)
-	{
-		field->precision = (typmod - VARHDRSZ) >> 16;
-		field->scale = (typmod - VARHDRSZ) & 0xFFFF;
+	bool is_new = layout->format.rare_columns < layout->all_rare_columns;
 
-		/* A negative scale shows as a large one. */
-		if (field->scale > field->precision)
-			field->kind = FIELD_HOST;
-	}
-	else if ((type == TIMESTAMPOID || type == TIMESTAMPTZOID) && typmod >= 0)
-	{
-		field->precision = 1;
-		for (int places = typmod; places < MAX_TIMESTAMP_PRECISION; places++)
-			field->precision *= 10;
-	}
+	layout->format.rare_columns = layout->all_rare_columns;
+	return is_new;
 }
 
 static void
@@ -215,22 +125,53 @@ apply_toast_target(RowFormat *format, Oid relid)
 	table_close(table, NoLock);
 }
 
+/* The field for a column's own values, or for its elements. */
 static Field
-field_for(Form_pg_attribute attribute, const Column *column)
+value_field(const ColumnType *type)
 {
-	int32 typmod = attribute->atttypmod;
-	Oid type = getBaseTypeAndTypmod(attribute->atttypid, &typmod);
-	Field field = {
-		.kind = kind_of_type(type),
-		.width = (uint8) Max(attribute->attlen, 0),
-		.has_default = column->has_default,
-		.checks_null = type != attribute->atttypid && DomainHasConstraints(attribute->atttypid),
-	};
+	Field field = {.kind = type->entry->kind,
+				   .is_styled = type->is_styled,
+				   .style = type->style,
+				   .rare = NONE};
+	int16 length;
+	bool by_value;
+	char alignment;
 
-	apply_typmod(&field, type, typmod);
-	apply_storage(&field, attribute);
-	if (field.checks_null)
+	get_typlenbyvalalign(type->value_type, &length, &by_value, &alignment);
+	field.width = (uint8) Min(Max(length, 0), PG_UINT8_MAX);
+	field.alignment = att_align_nominal(1, alignment);
+	if (type->typmod >= 0 && type->entry->apply_typmod != NULL &&
+		!type->entry->apply_typmod(&field, type->typmod))
 		field.kind = FIELD_HOST;
+	return field;
+}
+
+static bool
+kernels_convert_array(const ColumnType *type, FieldKind element)
+{
+	return type->container == CONTAINER_ARRAY && !type->has_inner_domain &&
+		   !type->cleans_elements && Array_nulls && element != FIELD_HOST &&
+		   element != FIELD_PADDED && element != FIELD_JSONB;
+}
+
+static Field
+column_field(Form_pg_attribute attribute, const ColumnType *type)
+{
+	Field field = value_field(type);
+
+	if (type->container != CONTAINER_NONE)
+	{
+		field.kind = kernels_convert_array(type, field.kind) ? FIELD_ARRAY : FIELD_HOST;
+		field.width = 0;
+		field.alignment = att_align_nominal(1, attribute->attalign);
+	}
+	if (type->has_constraints || type->pattern != NULL)
+		field.kind = FIELD_HOST;
+	if (type->column->is_unused)
+		field.kind = FIELD_UNUSED;
+	field.has_default = type->column->has_default;
+	field.checks_null = type->has_constraints;
+	apply_storage(&field, attribute);
 	return field;
 }
 
@@ -243,6 +184,7 @@ room_for(Field field)
 	switch (field.kind)
 	{
 		case FIELD_HOST:
+		case FIELD_UNUSED:
 			return (Room){0, 0};
 		case FIELD_TEXT:
 			return (Room){varlena, NONE};
@@ -252,22 +194,68 @@ room_for(Field field)
 			/* A header of four bytes, and two for each group of four digits that is touched. */
 			return (Room){varlena + 8, LONGEST_SPELLING};
 		default:
-			return (Room){field.width + Min(field.width, MAXIMUM_ALIGNOF) - 1, 0};
+			/* tuple_measure adds the size of a rare value. */
+			return (Room){(field.width > 0 ? field.width : VARHDRSZ) + field.alignment - 1, 0};
 	}
 }
 
-/* False if the text is too long for a Separator. */
 static bool
-pack_separator(Separator *into, const char *text)
+is_date(const Field *field)
 {
-	size_t size = text != NULL ? strlen(text) : 0;
+	return field->kind >= FIELD_DATE && field->kind <= FIELD_TIMESTAMPTZ;
+}
 
-	if (size > sizeof(into->bytes))
-		return false;
-	if (size > 0)
-		memcpy(&into->bytes, text, size);
-	into->size = size;
-	return true;
+/* Lists the columns of rare.cl: those of dates if `for_dates`, and else those of rare types. */
+static void
+list_rare_columns(Layout *layout, const ColumnType *types, Field *fields, bool for_dates,
+				  StringInfo list, StringInfo labels)
+{
+	for (uint32 i = 0; i < layout->format.columns; i++)
+	{
+		Field *field = &fields[types[i].column->attnum - 1];
+
+		if (for_dates ? !is_date(field) : field->kind <= FIELD_UUID)
+			continue;
+
+		RareColumn rare = {.field = value_field(&types[i]),
+						   .element_type =
+							   field->kind == FIELD_ARRAY ? types[i].value_type : InvalidOid,
+						   .first_label = labels->len / sizeof(EnumLabel)};
+
+		rare.field.column = i;
+		if (rare.field.kind == FIELD_ENUM)
+			rare.label_count = append_enum_labels(labels, types[i].value_type);
+		appendBinaryStringInfo(list, (const char *) &rare, sizeof(rare));
+		field->rare = layout->all_rare_columns++;
+		layout->has_wide_rare |= field->width == 0 || field->width > sizeof(uint64);
+	}
+}
+
+static void
+add_rare_columns(Layout *layout, Run *run, const ColumnType *types, Field *fields)
+{
+	StringInfoData list;
+	StringInfoData labels;
+
+	initStringInfo(&list);
+	initStringInfo(&labels);
+	list_rare_columns(layout, types, fields, false, &list, &labels);
+	layout->format.rare_columns = layout->all_rare_columns;
+	list_rare_columns(layout, types, fields, true, &list, &labels);
+	if (list.len > 0)
+	{
+		layout->rare = buffer_create(run);
+		buffer_set(layout->rare, list.data, list.len);
+		layout->format.reads_names =
+			strcmp(GetConfigOption("timezone_abbreviations", false, false), "Default") == 0;
+	}
+	if (labels.len > 0)
+	{
+		layout->labels = buffer_create(run);
+		buffer_set(layout->labels, labels.data, labels.len);
+	}
+	pfree(list.data);
+	pfree(labels.data);
 }
 
 /* Lays out each constant as the only value of a tuple, and keeps the bytes that it got there. */
@@ -307,21 +295,20 @@ add_constants(Layout *layout, Run *run, const Shape *shape, Field *fields)
 }
 
 Layout *
-layout_create(Run *run, const Shape *shape, const ValueOptions *style, bool compress)
+layout_create(Run *run, const Shape *shape, const ColumnType *types, const ValueOptions *options,
+			  bool compress)
 {
 	Layout *layout = palloc0(sizeof(Layout));
 	RowFormat *format = &layout->format;
 	int attributes = shape->desc->natts;
 	Field *fields = palloc0(attributes * sizeof(Field));
 	Room *rooms = palloc(shape->column_count * sizeof(Room));
-	bool reads_numbers =
-		pack_separator(&format->numbers.decimal, style->decimal ? style->decimal : ".") &&
-		pack_separator(&format->numbers.thousands, style->thousands);
 
+	format->numbers = number_syntax_for(options, STYLE_POINT);
 	format->attributes = attributes;
 	format->columns = shape->column_count;
 	format->header_size = MAXALIGN(SizeofHeapTupleHeader + BITMAPLEN(attributes));
-	format->keep_blanks = style->is_exact;
+	format->keep_blanks = options->is_exact;
 	format->ascii_only = GetDatabaseEncoding() != PG_UTF8;
 	format->toast_threshold = NONE;
 	if (compress && OidIsValid(shape->relid))
@@ -334,17 +321,18 @@ layout_create(Run *run, const Shape *shape, const ValueOptions *style, bool comp
 		const Column *column = &shape->columns[i];
 		Field *field = &fields[column->attnum - 1];
 
-		*field = field_for(TupleDescAttr(shape->desc, column->attnum - 1), column);
+		*field = column_field(TupleDescAttr(shape->desc, column->attnum - 1), &types[i]);
 		field->column = i;
-		if (!reads_numbers && field->kind >= FIELD_INTEGER && field->kind <= FIELD_NUMERIC)
-			field->kind = FIELD_HOST;
-		if (field->kind == FIELD_TIMESTAMPTZ && layout->zone == NULL)
+		if (types[i].value_type == TIMESTAMPTZOID && layout->zone == NULL)
 			layout->zone = buffer_create(run);
 		rooms[i] = room_for(*field);
 		format->has_defaults |= column->has_default;
 	}
+	add_rare_columns(layout, run, types, fields);
 	if (shape->constants != NULL)
 		add_constants(layout, run, shape, fields);
+	layout->styles = buffer_create(run);
+	layout->style_starts = buffer_create(run);
 	layout->fields = buffer_create(run);
 	buffer_set(layout->fields, fields, attributes * sizeof(Field));
 	layout->rooms = buffer_create(run);

@@ -45,6 +45,13 @@ typedef struct CellBatch
 	bool is_last;          /* the parser knows that no rows of the window follow */
 } CellBatch;
 
+/* What the cells in a window's or a scratch buffer have to stay within. It may be NULL. */
+static inline uint32
+buffer_extent(const DeviceBuffer *buffer)
+{
+	return buffer != NULL ? (uint32) Min(buffer_capacity(buffer), NONE) : 0;
+}
+
 /*
  * The shape of a query's result (relid is InvalidOid) or of a load. `attnums` lists the columns
  * to fill, in order; NIL is all that are neither dropped nor generated.
