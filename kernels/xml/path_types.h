@@ -257,6 +257,7 @@ typedef struct XmlRowSet
 	u16 buckets[NAME_KEYS];    /* the columns that select.cl fills, by key */
 	u32 claims[NAME_KEYS + 1]; /* the heads of their lists, by key */
 	u32 unknown_into;          /* its column FROM_UNKNOWN, or NONE */
+	u32 is_large;              /* see XmlTable */
 } XmlRowSet;
 
 /* A program's place in its buffer, in bytes, and the sizes that its kernels work with. */

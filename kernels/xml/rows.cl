@@ -67,6 +67,13 @@ fits_a_row_path(const Tree *t, GLOBAL const XmlRowSet *tables, u32 root)
 	return false;
 }
 
+/* A large row holds no cut back. It goes out with the window that its end tag is in. */
+INLINE bool
+ends_in_body(const Tree *t, u32 node)
+{
+	return !is_open(t, node) && (!in_prefix(t, node) || is_partial(t, node));
+}
+
 /* `counts` has a word for each node, table after table. */
 ITEM_KERNEL void
 xml_count_rows(u32 node, TREE_PARAMETERS, GLOBAL u32 *counts)
@@ -90,11 +97,14 @@ xml_count_rows(u32 node, TREE_PARAMETERS, GLOBAL u32 *counts)
 		u32 count = 0;
 
 		if (depth + table->has_attributes >= table->depth_low &&
-			depth <= MAX(table->depth_high, 1u) && nodes[node].begin >= view.body)
+			depth <= MAX(table->depth_high, 1u) &&
+			(nodes[node].begin >= view.body || table->is_large))
 		{
 			Tree t = TREE_FROM_PARAMETERS;
 
-			count = has_given_up(&t) ? 0 : rows_at(&t, table, node, NULL, 0);
+			count = has_given_up(&t) || (table->is_large && !ends_in_body(&t, node))
+						? 0
+						: rows_at(&t, table, node, NULL, 0);
 		}
 		counts[(size_t) i * view.node_count + node] = count;
 	}
@@ -175,7 +185,7 @@ xml_cut(u32 only, GLOBAL const XmlNode *nodes, GLOBAL XmlStatus *status, XmlView
 		while (row != NONE && before[row] == before[row + 1])
 			row = nodes[row].parent;
 		tally[TALLY_FIRST_ROW] = before[0];
-		tally[TALLY_ROWS] = before[cut_node] - before[0];
+		tally[TALLY_ROWS] = cut > view.body ? before[cut_node] - before[0] : 0;
 		tally[TALLY_OPEN_ROW] = row == NONE ? NONE : before[row] - before[0];
 	}
 }

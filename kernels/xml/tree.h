@@ -430,13 +430,13 @@ may_match(GLOBAL const XmlStep *last, GLOBAL const XmlNode *node)
 		   (last->local_name.length == 0 || last->key == node->key);
 }
 
-/* The bytes of a row. */
+/* The bytes of a row; of a large one, those in the body. */
 INLINE RowSpan
 span_of(const Tree *t, u32 item)
 {
-	RowSpan span = {item_begin(t, item), is_attribute(t, item)
-											 ? attribute_of(t, item)->close + 1
-											 : node_after(t->text, &t->nodes[node_of(t, item)])};
+	RowSpan span = {MAX(item_begin(t, item), t->body),
+					is_attribute(t, item) ? attribute_of(t, item)->close + 1
+										  : node_after(t->text, &t->nodes[node_of(t, item)])};
 
 	return span;
 }

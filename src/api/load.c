@@ -72,7 +72,7 @@ read_shred_entry(JsonbValue *value)
 		.relid = load_table_option(entry, "table"),
 		.columns = load_columns_option(entry),
 		.xml = {option_string(entry, "row_path"), paths != NULL ? JsonbValueToJsonb(paths) : NULL,
-				.is_shredded = true},
+				.is_shredded = true, .is_large = option_bool(entry, "large", false)},
 	};
 
 	options_finish(entry);

@@ -98,6 +98,9 @@ typedef struct XmlTable
 	char *row_path;
 	Jsonb *paths;     /* or NULL */
 	bool is_shredded; /* the rows inside one that on_error skips are rejected with it */
+
+	/* A row need not fit in a window. It goes out after those inside it. */
+	bool is_large;
 } XmlTable;
 
 /* Each reads its own options; the caller then calls options_finish(). */

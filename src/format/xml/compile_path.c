@@ -290,6 +290,9 @@ compile_path(Compiler *c, const Term *term, const Scope *scope, PathUse use)
 		for (int j = 0; j < list_length(sources); j++)
 			steps[j] = compile_step(c, list_nth(sources, j), &moving);
 		branches[i] = branch_of(c, steps, list_length(sources), scope, &climbs);
+
+		/* What a large row has had in earlier windows is kept, as for a path that climbs to it. */
+		climbs |= c->carries && scope->step == NONE;
 		tasks[i] = plan_branch(c, &branches[i], climbs, scope->may_be_open, use);
 	}
 	return add_path(c, branches, tasks, count);

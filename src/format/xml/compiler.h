@@ -25,6 +25,7 @@ typedef struct Compiler
 	XmlProgram *program;
 	uint32 label;     /* of the path being compiled */
 	uint32 namesakes; /* the step of the TASK_NAMESAKES, or NONE */
+	bool carries;     /* it starts at a large row, which may reach beyond the window */
 	bool leaves_rows; /* it reads something that may lie outside its row */
 } Compiler;
 

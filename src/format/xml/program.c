@@ -136,7 +136,7 @@ static void
 compile_by_path(Compiler *c, XmlColumn *column, const char *path, const XmlRowSet *table,
 				char category)
 {
-	Scope scope = {table->depth_low, table->depth_high, false, NONE};
+	Scope scope = {table->depth_low, table->depth_high, table->is_large, NONE};
 	ExtraStep extra;
 	Term *term = xpath_parse(path, &extra);
 
@@ -168,7 +168,7 @@ compile_by_path(Compiler *c, XmlColumn *column, const char *path, const XmlRowSe
 		XmlPath compiled =
 			compile_path(c, term, &scope, column->is_array ? USE_ALL_VALUES : USE_ONE_VALUE);
 		const XmlBranch *branch = &ITEM_OF(c->branches, XmlBranch, compiled.first);
-		bool is_one_step = compiled.count == 1 && branch->up_count == 0 &&
+		bool is_one_step = !table->is_large && compiled.count == 1 && branch->up_count == 0 &&
 						   branch->down_count == 1 && branch->fixed &&
 						   ITEM_OF(c->steps, XmlStep, branch->down).local_name.length > 0;
 
@@ -386,9 +386,17 @@ program_compile(const Shape *shapes, const XmlTable *tables, int count,
 	{
 		XmlRowSet *table = &program->tables[i];
 
+		/* Attributes and documents are rows by way of an element, whose end says nothing of them.
+		 */
+		c.carries = table->is_large =
+			tables[i].is_large && !table->has_attributes && table->depth_low > 0;
 		for (uint32 j = 0; j < table->column_count; j++)
 		{
 			c.label = table->columns + j;
+			if (table->is_large && program->labels[c.label].path == NULL)
+				ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+						errmsg("column \"%s\" needs a path, since its table is \"large\"",
+							   program->labels[c.label].column));
 			if (j == table->unknown_into)
 				compile_unknown_into(&c, &program->columns[c.label], table);
 			else

@@ -206,6 +206,8 @@ parse_step(PathParser *p, bool after_two_slashes)
 {
 	PathStep *step = step_make(after_two_slashes ? AXIS_DESCENDANT : AXIS_CHILD, TARGET_ELEMENT);
 
+	if (after_two_slashes && peek(p, "self") && name_before(p, "::"))
+		xpath_refuse("\"//\" before \"self::\"");
 	if (after_two_slashes &&
 		(peek(p, ".") || peek(p, "#") || (peek(p, "ancestor") && name_before(p, "::"))))
 		xpath_refuse("\"//\" before \".\", \"..\", \"ancestor::\" or \"#\"");
@@ -222,10 +224,12 @@ parse_step(PathParser *p, bool after_two_slashes)
 		step->target = TARGET_ATTRIBUTE;
 	else if (name_before(p, "::"))
 	{
-		if (!take_word(p, "ancestor"))
+		bool is_self = take_word(p, "self");
+
+		if (!is_self && !take_word(p, "ancestor"))
 			xpath_refuse(psprintf("the axis \"%s::\"", take_name(p, "an axis")));
 		expect(p, "::");
-		step->axis = AXIS_ANCESTOR;
+		step->axis = is_self ? AXIS_SELF : AXIS_ANCESTOR;
 	}
 	parse_node_test(p, step);
 	while (take(p, "["))
@@ -242,6 +246,19 @@ join_branches(List *branches, List *more)
 	if (list_length(branches) + list_length(more) > XML_MAX_BRANCHES)
 		xpath_too_complex("alternatives", XML_MAX_BRANCHES);
 	return list_concat(branches, more);
+}
+
+/* Kernels test an item against itself only where a path begins. */
+static void
+check_self_step(const PathStep *step, const List *branches)
+{
+	ListCell *cell;
+
+	if (list_length(branches) > 1 || linitial(branches) != NIL || step->target != TARGET_ELEMENT)
+		xpath_refuse("\"self::\" anywhere but as a path's first step, to an element");
+	foreach (cell, step->predicates)
+		if (term_is_positional(lfirst(cell)))
+			xpath_refuse("a position on \"self::\"");
 }
 
 static List *
@@ -265,6 +282,8 @@ parse_location(PathParser *p)
 
 		if (step == NULL)
 			continue;
+		if (step->axis == AXIS_SELF)
+			check_self_step(step, branches);
 		foreach (cell, branches)
 			extended = join_branches(extended, branch_extend(lfirst(cell), step));
 		branches = extended;
