@@ -323,27 +323,28 @@ def test_rows_that_are_not_loaded_draw_no_values(session):
 
 def test_a_thousand_partitions(host):
     """Rows reach their pages in several batches, and only the partitions with rows are locked."""
-    parts = "".join(
-        f"CREATE TABLE p{i} PARTITION OF t FOR VALUES FROM ({i}0) TO ({i + 1}0);"
-        for i in range(1000)
-    )
+    setup = "CREATE TABLE t (id int, n int) PARTITION BY RANGE (id);"
+    for i in range(1000):
+        if i % 25 == 0:
+            setup += f"""CREATE TABLE q{i // 25} PARTITION OF t
+                         FOR VALUES FROM ({i}0) TO ({i + 25}0) PARTITION BY RANGE (id);"""
+        setup += f"CREATE TABLE p{i} PARTITION OF q{i // 25} FOR VALUES FROM ({i}0) TO ({i + 1}0);"
     keys = random.Random(SEED).choices(range(9990), k=30_000)
     with host.db.transaction(force_rollback=True):
-        host.begin(f"CREATE TABLE t (id int, n int) PARTITION BY RANGE (id); {parts}")
+        host.begin(setup)
         host.db.execute("SET LOCAL gpuxml.batch_size = 100000")
-        host.copy(tsv(zip(keys, range(len(keys)), strict=True)), True)
+        host.copy(tsv((key, n) for n, key in enumerate(keys)), True)
         assert host.reports == [('the load into "t" took the pages route', "")]
-        expected = sorted((key // 10, n) for n, key in enumerate(keys))
-        assert expected == host.rows(
-            "SELECT substr(tableoid::regclass::text, 2)::int, n FROM t ORDER BY 1, ctid"
-        )
-        assert host.rows("SELECT sum(pg_relation_size(relid)) FROM pg_partition_tree('t')") == [
-            (999 * 8192,)
-        ]
         assert host.rows(
             "SELECT count(*), max(relation::regclass::text) FROM pg_locks "
             "WHERE mode = 'RowExclusiveLock' AND relation IN ('p998'::regclass, 'p999'::regclass)"
         ) == [(1, "p998")]
+        found = host.rows(
+            "SELECT substr(tableoid::regclass::text, 2)::int, n FROM t ORDER BY 1, ctid"
+        )
+        assert found == sorted((key // 10, n) for n, key in enumerate(keys))
+        size = "SELECT sum(pg_relation_size(relid)) / 8192 FROM pg_partition_tree('t')"
+        assert host.rows(size) == [(999,)]
 
 
 def test_partitions_keep_their_own_compression(session):
@@ -405,6 +406,11 @@ KEYS = {
         "23503",
     ),
     "later own rows": (PARENT + child("FOREIGN KEY (k) REFERENCES t"), {1: (ROWS, "a")}, None),
+    "large keys": (
+        PARENT + child(kind="int8") + f"INSERT INTO p VALUES (-1), ({2**40})",
+        {5: (-1, "a"), 6: (2**40, "a"), 7: (-1, "a"), 8: (2**40 + 1, "a")},
+        "23503",
+    ),
     "domain": (PARENT + "CREATE DOMAIN d int2;" + child(kind="d"), {}, None),
     "inherited parent": (
         PARENT + child() + "CREATE TABLE kid () INHERITS (p); INSERT INTO kid VALUES (77), (78)",

@@ -22,6 +22,9 @@
 /* Past this, the keys seen so far are forgotten. That costs only a second lookup of some. */
 #define MAX_SEEN_BYTES (32 * 1024 * 1024)
 
+/* Most keys are small integers, and a bit for each stays in the processor's cache. */
+#define SMALL_KEY_LIMIT (1 << 22)
+
 /* A key's stored bytes. Keys that are equal but spelt differently are just looked up twice. */
 typedef struct KeyImage
 {
@@ -242,6 +245,12 @@ hash_word(uint64 word)
 	return murmurhash32((uint32) word ^ murmurhash32((uint32) (word >> 32)));
 }
 
+static inline bool
+is_one_word(const KeyList *list)
+{
+	return list->column_count == 1 && TupleDescAttr(list->desc, 0)->attbyval;
+}
+
 /* A long image lasts until the next call. Varlenas keep their headers, which part the columns. */
 static inline KeyImage
 make_image(ForeignKeys *keys, const KeyList *list, const Datum *values)
@@ -249,7 +258,7 @@ make_image(ForeignKeys *keys, const KeyList *list, const Datum *values)
 	StringInfo bytes = &keys->image;
 	uint64 word = 0;
 
-	if (list->column_count == 1 && TupleDescAttr(list->desc, 0)->attbyval)
+	if (is_one_word(list))
 		return (KeyImage){.word = values[0], .size = sizeof(word), .hash = hash_word(values[0])};
 	resetStringInfo(bytes);
 	for (int i = 0; i < list->column_count; i++)
@@ -278,8 +287,8 @@ forget_seen_keys(ForeignKeys *keys)
 	MemoryContextReset(keys->seen_context);
 }
 
-static inline bool
-is_new_key(ForeignKeys *keys, KeyList *list, const Datum *values)
+static bool
+is_new_image(ForeignKeys *keys, KeyList *list, const Datum *values)
 {
 	KeyImage image = make_image(keys, list, values);
 	bool found;
@@ -296,6 +305,17 @@ is_new_key(ForeignKeys *keys, KeyList *list, const Datum *values)
 			memcpy(MemoryContextAlloc(keys->seen_context, image.size), image.bytes, image.size);
 	if (MemoryContextMemAllocated(keys->seen_context, false) > MAX_SEEN_BYTES)
 		forget_seen_keys(keys);
+	return true;
+}
+
+static inline bool
+is_new_key(ForeignKeys *keys, KeyList *list, const Datum *values)
+{
+	if (!is_one_word(list) || values[0] >= SMALL_KEY_LIMIT)
+		return is_new_image(keys, list, values);
+	if (bms_is_member((int) values[0], list->seen_small))
+		return false;
+	list->seen_small = bms_add_member(list->seen_small, (int) values[0]);
 	return true;
 }
 

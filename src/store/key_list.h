@@ -26,7 +26,10 @@ typedef struct KeyList
 
 	TupleDesc desc; /* the key's columns, by their base types, and then the KeyOrigin's three */
 	Tuplestorestate *keys;
-	struct seen_keys_hash *seen; /* NULL when it has been dropped to save memory */
+
+	/* The keys that are listed already. The table starts empty again when it grows too large. */
+	Bitmapset *seen_small;
+	struct seen_keys_hash *seen;
 } KeyList;
 
 #define ORIGIN_COLUMNS 3

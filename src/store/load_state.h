@@ -3,6 +3,7 @@
 #define GPUXML_STORE_LOAD_STATE_H
 
 #include "nodes/execnodes.h"
+#include "storage/buf.h"
 
 /* The ways to store rows, slowest first. A load reports the fastest that it used. */
 typedef enum Route
@@ -21,7 +22,9 @@ typedef struct LoadState
 	CommandId command;
 	struct IndexLoad *indexes;
 	struct ForeignKeys *foreign_keys;
-	int rings_left;              /* how many more tables get a ring of buffers of their own */
+	BufferAccessStrategy
+		ring;       /* the page route's buffers, for all tables; NULL until it is taken */
+	int rings_left; /* how many more tables get a ring of their own on the other routes */
 	MemoryContext group_context; /* for what lasts until the waiting rows are stored */
 
 	/* For error context: the row of the batch being worked on, or NO_ROW. */

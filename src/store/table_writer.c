@@ -22,21 +22,21 @@ writer_begin(TableWriter *writer, LoadState *load, Relation rel, bool may_use_pa
 {
 	*writer = (TableWriter){
 		.load = load, .rel = rel, .context = CurrentMemoryContext, .may_use_pages = may_use_pages};
-	if (load->rings_left > 0)
-	{
-		load->rings_left--;
-		writer->bulk = GetBulkInsertState();
-	}
 	pages_init(&writer->pages, rel, load->command);
 }
 
 static void
-reserve_slots(TableWriter *writer, uint32 count)
+prepare_multi_insert(TableWriter *writer, uint32 count)
 {
 	MemoryContext caller = MemoryContextSwitchTo(writer->context);
 
 	if (writer->slots == NULL)
 		writer->slots = palloc(MAX_SLOTS * sizeof(TupleTableSlot *));
+	if (writer->bulk == NULL && writer->load->rings_left > 0)
+	{
+		writer->load->rings_left--;
+		writer->bulk = GetBulkInsertState();
+	}
 
 	/* A copy of the descriptor spares the resource owner a pin for every slot. */
 	while (writer->slot_count < count)
@@ -56,7 +56,7 @@ insert_group(TableWriter *writer, const Rows *rows, uint32 first, uint32 count)
 	/* Pages added ahead of need would keep the page route from ever being chosen. */
 	if (writer->bulk != NULL && writer->may_use_pages)
 		FORGET_BULK_EXTENSIONS(writer->bulk);
-	reserve_slots(writer, count);
+	prepare_multi_insert(writer, count);
 	for (uint32 i = 0; i < count; i++)
 	{
 		HeapTupleData tuple = rows_tuple(rows, first + i, writer->rel);
@@ -97,6 +97,18 @@ writer_insert_tuples(TableWriter *writer, const Rows *rows)
 	MemoryContextSwitchTo(caller);
 }
 
+/* With a ring for each partition, a load would fill shared buffers after all. */
+static BufferAccessStrategy
+shared_ring(LoadState *load)
+{
+	MemoryContext caller = MemoryContextSwitchTo(load->estate->es_query_cxt);
+
+	if (load->ring == NULL)
+		load->ring = GetAccessStrategy(BAS_BULKWRITE);
+	MemoryContextSwitchTo(caller);
+	return load->ring;
+}
+
 void
 writer_insert_pages(TableWriter *writer, const Rows *rows)
 {
@@ -107,7 +119,7 @@ writer_insert_pages(TableWriter *writer, const Rows *rows)
 		ReleaseBulkInsertStatePin(writer->bulk);
 	writer->used_pages = true;
 	writer->load->row = NO_ROW;
-	pages_write(&writer->pages, writer->bulk != NULL ? writer->bulk->strategy : NULL, rows);
+	pages_write(&writer->pages, shared_ring(writer->load), rows);
 	MemoryContextSwitchTo(caller);
 }
 
