@@ -123,3 +123,46 @@ def test_compressed_values_beside_those_of_input_functions(db, method):
         ("1 day", prose(rng, 3000), "é" * 3000 + " " * (n % 2), noise(rng, 9)) for n in range(9)
     ]
     fill(db, "a interval, b text, c varchar(3000), d char(2500)", rows)
+
+
+def two_letters(rng, length):
+    return "".join(rng.choices("ab", k=length))
+
+
+def runs(rng, length):
+    return "".join(rng.choice("ab") * rng.randint(1, 40) for _ in range(length // 20))
+
+
+def log_lines(rng, length):
+    lines = [prose(rng, rng.randint(60, 200)) for _ in range(12)]
+    return " ".join(
+        rng.choice(lines)[rng.choice([0, 70]) :] + noise(rng, 1) for _ in range(length // 90)
+    )
+
+
+@pytest.mark.parametrize(
+    ("spell", "parts"), [(prose, 2), (two_letters, 1), (runs, 2), (log_lines, 1)]
+)
+def test_what_fits_an_index_after_copy_fits_after_a_load(db, method, spell, parts):
+    """Prefixes of one text, whose compressed sizes add up to about a B-tree's limit."""
+    rng = random.Random(SEED)
+    text = spell(rng, 60_000)
+    db.execute("CREATE TEMP TABLE sized AS SELECT %s::text b", [text])
+    (size,) = db.execute("SELECT pg_column_size(b) FROM sized").fetchone()
+    near = 2700 // parts * len(text) // size
+    lengths = [int(near * 0.2 * 1.035**step) for step in range(58)]
+    rows = [(text[:n], text[-n:] if parts == 2 else "a short one") for n in lengths]
+    fill(db, "a text, b text", rows)
+    fitting = db.execute(
+        "SELECT array_agg(id) FROM copied WHERE pg_column_size(a) + pg_column_size(b) <= 2680"
+    ).fetchone()[0]
+    assert 0 < len(fitting) < len(rows)
+    for table in ("copied", "loaded"):
+        db.execute(f"CREATE INDEX ON {table} (a, b) WHERE id IN ({str(fitting)[1:-1]})")
+
+
+def test_kernels_compress_beside_an_index(db):
+    rng = random.Random(SEED)
+    fill(db, "body text", [(prose(rng, 3000),) for _ in range(20)], ["ADD UNIQUE (body)"])
+    sizes = "SELECT sum(pg_column_size(body)) FROM {}"
+    assert fetch(db, sizes, "loaded") != fetch(db, sizes, "copied")

@@ -18,6 +18,13 @@
 #define PGLZ_TRIES 16
 #define LZ4_TRIES 4
 
+/* With a null bitmap. */
+#define INDEX_ENTRY_HEADER 16
+
+/* Of a row with more compressed values than this, every set is taken to be near an index's limit.
+ */
+#define MOST_COMBINED 6
+
 INLINE u32
 count_pieces(u32 length)
 {
@@ -49,6 +56,15 @@ least_size(Field field, u32 length, const RowFormat *format)
 	return length < SHORT_VARLENA_MAX ? length : length + 4;
 }
 
+/* A value's text stands in for it where its size is not known here. */
+INLINE u32
+indexed_size(Field field, GLOBAL const Cell *cells)
+{
+	if (field.column == NO_COLUMN || !CELL_HAS_TEXT(cells[field.column].size))
+		return field.constant_size;
+	return field.width > 0 ? field.width + 1u : CELL_LENGTH(cells[field.column].size) + 4;
+}
+
 /* The lists have room for all that the rows' slots can hold. Items count as in tuple_write. */
 ITEM_KERNEL void
 compress_plan(u32 item, GLOBAL const Cell *cells, GLOBAL const Field *fields,
@@ -56,7 +72,7 @@ compress_plan(u32 item, GLOBAL const Cell *cells, GLOBAL const Field *fields,
 			  GLOBAL LzPiece *pieces, GLOBAL u32 *planned, RowFormat format, u32 first_row,
 			  u32 first_slot)
 {
-	LargeRow row = {0, 0, TUPLE_PLAIN_HEADER};
+	LargeRow row = {0, 0, TUPLE_PLAIN_HEADER, INDEX_ENTRY_HEADER};
 
 	cells += (size_t) (first_row + item) * format.columns;
 	if (slots[first_slot + item + 1] > slots[first_slot + item])
@@ -65,6 +81,7 @@ compress_plan(u32 item, GLOBAL const Cell *cells, GLOBAL const Field *fields,
 			u32 length = text_length(fields[i], cells);
 
 			row.size += least_size(fields[i], length, &format);
+			row.indexed_size += indexed_size(fields[i], cells);
 			row.values += is_compressible(fields[i], length);
 		}
 	if (row.size <= MAX(format.toast_threshold, format.toast_target))
@@ -125,14 +142,14 @@ compress_match(u32 group, LOCAL MatchTable *table, GLOBAL const u8 *window,
 							MIN(end - SHORTEST_MATCH, value.length - LZ4_START_MARGIN),
 							MIN(end, value.length - LZ4_END_MARGIN)};
 
-		piece.matches = find_matches(table, text, piece.begin, rules, matches);
+		piece.matches = find_matches(table, text, piece.begin, rules, matches, &piece.unsure_bytes);
 		piece.size = lz4_size(matches, piece.matches);
 	}
 	else
 	{
 		MatchRules rules = {PGLZ_REACH, PGLZ_LONGEST, PGLZ_TRIES, end - SHORTEST_MATCH, end};
 
-		piece.matches = find_matches(table, text, piece.begin, rules, matches);
+		piece.matches = find_matches(table, text, piece.begin, rules, matches, &piece.unsure_bytes);
 		if (end < value.length)
 			piece.matches = pglz_round_items(matches, piece.matches);
 		piece.size = pglz_size(matches, piece.matches, end - piece.begin);
@@ -169,6 +186,61 @@ join_pieces(LongValue value, GLOBAL LzPiece *pieces, GLOBAL const Match *matches
 	if (value.method == METHOD_LZ4)
 		size += 1 + lz4_literals_size(value.length - literal_from);
 	return size + COMPRESSED_HEADER + 2 < value.length ? size + COMPRESSED_HEADER : 0;
+}
+
+/*
+ * A low estimate of what the toaster would make of a value. Its pglz gains a few percent on any
+ * text, and beyond that only where our search gave up. Its LZ4 is quick enough for a wide margin.
+ * The most that either was seen to gain is under a fifth, on random text of two letters.
+ */
+INLINE u32
+least_toasted_size(LongValue value, GLOBAL const LzPiece *pieces)
+{
+	u32 gain = value.stored_size / (value.method == METHOD_LZ4 ? 4 : 16);
+
+	for (u32 i = 0; i < count_pieces(value.length) && value.method == METHOD_PGLZ; i++)
+		gain += pieces[value.first_piece + i].unsure_bytes;
+	return value.stored_size - MIN(gain, value.stored_size / 3);
+}
+
+/*
+ * An index takes a compressed value as it is, and any index may be made later. So values are left
+ * to the toaster if, alone or with others of the row, they might fit an entry only at its sizes.
+ */
+INLINE void
+keep_indexable(LargeRow row, GLOBAL LongValue *values)
+{
+	u32 small[MOST_COMBINED];
+	u32 count = 0;
+	u32 others = row.indexed_size;
+	u32 at_risk = 0;
+
+	for (u32 i = 0; i < row.values; i++)
+	{
+		if (values[i].stored_size == 0)
+			continue;
+		others -= values[i].length;
+		if (values[i].least_size <= INDEX_ENTRY_LIMIT && count++ < MOST_COMBINED)
+			small[count - 1] = i;
+	}
+	for (u32 i = 0; i < row.values && count > MOST_COMBINED; i++)
+		if (values[i].least_size <= INDEX_ENTRY_LIMIT)
+			values[i].stored_size = 0;
+	for (u32 set = 1; count <= MOST_COMBINED && set < 1u << count; set++)
+	{
+		u32 ours = others;
+		u32 least = 0;
+
+		for (u32 i = 0; i < count; i++)
+		{
+			ours += set >> i & 1 ? values[small[i]].stored_size : 0;
+			least += set >> i & 1 ? values[small[i]].least_size : 0;
+		}
+		at_risk |= ours > INDEX_ENTRY_LIMIT && least <= INDEX_ENTRY_LIMIT ? set : 0;
+	}
+	for (u32 i = 0; at_risk >> i != 0; i++)
+		if (at_risk >> i & 1)
+			values[small[i]].stored_size = 0;
 }
 
 /* The toaster's order: EXTENDED before MAIN, and the longest first. */
@@ -214,6 +286,7 @@ compress_choose(u32 item, GLOBAL const LargeRow *rows, GLOBAL LongValue *values,
 		value->stored_size = join_pieces(*value, pieces, matches);
 		if (value->stored_size > 0)
 		{
+			value->least_size = least_toasted_size(*value, pieces);
 			row.size -= size - value->stored_size;
 			size = value->stored_size;
 		}
@@ -228,6 +301,7 @@ compress_choose(u32 item, GLOBAL const LargeRow *rows, GLOBAL LongValue *values,
 	if (row.size > format.toast_target && row.size <= format.toast_threshold)
 		for (u32 i = 0; i < row.values; i++)
 			values[row.first_value + i].stored_size = 0;
+	keep_indexable(row, values + row.first_value);
 }
 
 GROUP_KERNEL(1)

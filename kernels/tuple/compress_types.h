@@ -18,12 +18,16 @@
 #define COMPRESSED_HEADER 8
 #define POINTER_SIZE 18
 
+/* The most that an entry of a B-tree or GIN index holds, with pages of 8 kB. */
+#define INDEX_ENTRY_LIMIT 2704
+
 /* A row's values that may be worth compressing, which are listed in attribute order. */
 typedef struct LargeRow
 {
 	u32 first_value;
 	u32 values;
 	u32 size; /* of the tuple without compression, leaving out padding and some small values */
+	u32 indexed_size; /* about the most that all its values, uncompressed, would take in an index */
 } LargeRow;
 
 typedef struct LongValue
@@ -32,6 +36,7 @@ typedef struct LongValue
 	u32 length;
 	u32 first_piece;
 	u32 stored_size; /* with its header; 0 if it is not to be stored compressed */
+	u32 least_size;  /* that PostgreSQL's own compression is thought able to reach */
 	u32 to;          /* where its compressed bytes go among the tuples; NONE until that is known */
 	u16 attribute;
 	u8 in_scratch;
@@ -55,6 +60,7 @@ typedef struct LzPiece
 	u32 begin; /* within the value */
 	u32 first_match;
 	u32 matches;
+	u32 unsure_bytes; /* about what a more thorough search might have saved */
 	u32 size;         /* when written; for LZ4, without the literals before the first match */
 	u32 literal_from; /* for LZ4, where the last match of earlier pieces ends */
 	u32 at;           /* within the value's compressed bytes */

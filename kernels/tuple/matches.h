@@ -101,10 +101,14 @@ match_make(u32 start, u32 length, u32 distance)
 	return match;
 }
 
-/* `begin` is a multiple of the piece size. Returns the number of matches. */
+/*
+ * `begin` is a multiple of the piece size. Returns the number of matches. It adds to *unsure a byte
+ * for each search that was cut short, and more for a match so long that positions in it are
+ * skipped.
+ */
 INLINE u32
 find_matches(LOCAL MatchTable *table, GLOBAL const u8 *text, u32 begin, MatchRules rules,
-			 GLOBAL Match *matches)
+			 GLOBAL Match *matches, u32 *unsure)
 {
 	u32 count = 0;
 	u32 done = begin;
@@ -128,8 +132,9 @@ find_matches(LOCAL MatchTable *table, GLOBAL const u8 *text, u32 begin, MatchRul
 
 			u32 most = MIN(rules.last_end - at, rules.longest);
 			u32 length = match_length(text + at, distance, most);
+			u32 tries = rules.tries;
 
-			for (u32 tried = distance, tries = rules.tries; --tries > 0 && length < most;)
+			for (u32 tried = distance; --tries > 0 && length < most;)
 			{
 				u32 step = table->chain[(at - tried) % CHAIN_SIZE];
 
@@ -143,6 +148,7 @@ find_matches(LOCAL MatchTable *table, GLOBAL const u8 *text, u32 begin, MatchRul
 				length = MAX(other, length);
 			}
 			length = MIN(length, most);
+			*unsure += (tries == 0) + 4 * (length > 64);
 			matches[count++] = match_make(at - begin, length, distance);
 			done = at + length;
 			marks &= marks_from(block, done);

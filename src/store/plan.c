@@ -1,6 +1,7 @@
 /* How a target's rows are to be stored, and why. */
 #include "postgres.h"
 
+#include "catalog/pg_am.h"
 #include "access/genam.h"
 #include "access/heaptoast.h"
 #include "access/table.h"
@@ -194,7 +195,10 @@ constraint_checks(Relation rel)
 	return (List *) EXPAND_VIRTUAL_COLUMNS((Node *) checks, rel);
 }
 
-/* Whether an entry fits an index depends on who compressed the value. */
+/*
+ * Whether an entry fits an index depends on who compressed the value. Kernels see to that for the
+ * limit of B-tree and GIN, and a hash index stores no values.
+ */
 static bool
 indexes_varying_values(const ResultRelInfo *info)
 {
@@ -204,6 +208,9 @@ indexes_varying_values(const ResultRelInfo *info)
 	{
 		const IndexInfo *index = info->ri_IndexRelationInfo[i];
 
+		if (BLCKSZ == 8192 && (index->ii_Am == BTREE_AM_OID || index->ii_Am == GIN_AM_OID ||
+							   index->ii_Am == HASH_AM_OID))
+			continue;
 		for (int column = 0; column < index->ii_NumIndexAttrs; column++)
 		{
 			AttrNumber attnum = index->ii_IndexAttrNumbers[column];
