@@ -37,7 +37,7 @@ CASES = STATEMENTS | {
     "rare_types": r"""SELECT a::text, b::text, c::text, d, e, f, g::text, h::text FROM gpu_tsv_rows(
         array_fill(E'25/03/2024 1:02 PM\t1 day 02:00\t::1/64\t\\x00ff\t{1,NULL,3}\t{"a b",c}\t'
                    '{"k": [1.5, "\\u00e9", {"b": null, "a": true}]}\t9:30\n'
-                   'Mar 4, 2024\tP1Y\t10.0.0.1\tab\t{}\t{x}\t[1,]\t', ARRAY[9]),
+                   'Mar 4, 2024\tP1Y\t10.0.0.1\tab\t{}\t{x}\t[1,]\t'::text, ARRAY[9]),
         '{"on_error": "set_null"}')
         t(a timestamptz, b interval, c inet, d bytea, e int8[], f text[], g jsonb, h time)""",
     "styles": """SELECT * FROM gpu_xml_rows(
