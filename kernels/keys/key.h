@@ -3,7 +3,8 @@
  *
  * An entry's sort key is a string of bytes that orders as the index does. Each column gives a byte
  * that places NULLs, and then its value from the most significant byte down, with the sign bit
- * flipped. Text ends in a zero. A descending column's value is inverted. The tid comes last.
+ * flipped. Text ends in a zero. A descending column's value is inverted. Last comes the number
+ * that breaks ties.
  */
 #ifndef KERNELS_KEYS_KEY_H
 #define KERNELS_KEYS_KEY_H
@@ -12,7 +13,7 @@
 #include "kernels/lib/bytes.h"
 
 #define PREFIX_BYTES 12
-#define TID_BYTES 6
+#define TIE_BYTES 6
 
 enum
 {
@@ -36,8 +37,10 @@ entry_word(GLOBAL const u8 *entry, u32 at)
 }
 
 INLINE u64
-entry_tid(GLOBAL const u8 *entry)
+entry_tie(GLOBAL const u8 *entry, KeyLayout layout)
 {
+	if (layout.has_trailer)
+		return *(GLOBAL const u64 *) (entry + (entry_word(entry, ENTRY_INFO_AT) & ENTRY_SIZE_MASK));
 	return (u64) entry_word(entry, 0) << 32 | entry_word(entry, 2) << 16 | entry_word(entry, 4);
 }
 
@@ -112,13 +115,13 @@ with_byte(SortItem item, u32 position, u32 byte)
 }
 
 FUNCTION SortItem
-entry_item(GLOBAL const u8 *entry, u32 number, GLOBAL const KeyColumn *columns, u32 column_count)
+entry_item(GLOBAL const u8 *entry, u32 number, GLOBAL const KeyColumn *columns, KeyLayout layout)
 {
 	SortItem item = {0, number};
 	u32 at = entry_header_size(entry);
 	u32 position = 0;
 
-	for (u32 c = 0; c < column_count && position < PREFIX_BYTES; c++)
+	for (u32 c = 0; c < layout.column_count && position < PREFIX_BYTES; c++)
 	{
 		KeyColumn column = columns[c];
 		Field field = entry_field(entry, column, c, at);
@@ -128,20 +131,20 @@ entry_item(GLOBAL const u8 *entry, u32 number, GLOBAL const KeyColumn *columns, 
 			item = with_byte(item, position++, field_byte(entry, field, column, i));
 		at = field.end;
 	}
-	for (u32 i = 0; i < TID_BYTES && position < PREFIX_BYTES; i++)
-		item = with_byte(item, position++, (u32) (entry_tid(entry) >> (40 - 8 * i)) & 0xFF);
+	for (u32 i = 0; i < TIE_BYTES && position < PREFIX_BYTES; i++)
+		item = with_byte(item, position++, (u32) (entry_tie(entry, layout) >> (40 - 8 * i)) & 0xFF);
 	return item;
 }
 
 /* Compares whole sort keys. */
 OUTLINE bool
 entry_precedes(GLOBAL const u8 *a, GLOBAL const u8 *b, GLOBAL const KeyColumn *columns,
-			   u32 column_count)
+			   KeyLayout layout)
 {
 	u32 a_at = entry_header_size(a);
 	u32 b_at = entry_header_size(b);
 
-	for (u32 c = 0; c < column_count; c++)
+	for (u32 c = 0; c < layout.column_count; c++)
 	{
 		KeyColumn column = columns[c];
 		Field x = entry_field(a, column, c, a_at);
@@ -166,7 +169,7 @@ entry_precedes(GLOBAL const u8 *a, GLOBAL const u8 *b, GLOBAL const KeyColumn *c
 		a_at = x.end;
 		b_at = y.end;
 	}
-	return entry_tid(a) < entry_tid(b);
+	return entry_tie(a, layout) < entry_tie(b, layout);
 }
 
 #endif

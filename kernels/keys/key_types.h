@@ -6,6 +6,7 @@
 
 /* An entry is an IndexTuple: a tid of three 16-bit words, 16 bits of size and flags, and values. */
 #define ENTRY_INFO_AT 6
+#define ENTRY_SIZE_MASK 0x1FFF
 #define ENTRY_HAS_NULLS 0x8000
 #define ENTRY_HEADER 8
 #define ENTRY_HEADER_WITH_NULLS 16
@@ -26,6 +27,13 @@ typedef struct KeyColumn
 	u16 is_descending;
 	u16 nulls_come_first;
 } KeyColumn;
+
+typedef struct KeyLayout
+{
+	u32 column_count;
+	u32 has_trailer; /* a 64-bit number follows each entry, and orders equal keys in place of tids
+					  */
+} KeyLayout;
 
 /* What is sorted in an entry's stead: the first 12 bytes of its sort key, and then its number. */
 typedef struct SortItem

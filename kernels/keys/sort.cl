@@ -6,15 +6,15 @@
 
 #define ENTRY_PARAMETERS                                                                           \
 	GLOBAL const u8 *entries, GLOBAL const u32 *offsets, GLOBAL const KeyColumn *columns,          \
-		u32 column_count
-#define ENTRY_ARGUMENTS entries, offsets, columns, column_count
+		KeyLayout layout
+#define ENTRY_ARGUMENTS entries, offsets, columns, layout
 
 INLINE bool
 precedes(SortItem a, SortItem b, ENTRY_PARAMETERS)
 {
 	if (UNLIKELY(((a.high ^ b.high) | (a.low ^ b.low) >> 32) == 0))
 		return entry_precedes(entries + offsets[(u32) a.low], entries + offsets[(u32) b.low],
-							  columns, column_count);
+							  columns, layout);
 
 	/* No branch, since a CPU could not predict it. */
 	return (a.high < b.high) | ((a.high == b.high) & (a.low < b.low));
@@ -28,7 +28,7 @@ keys_extract(u32 tile, ENTRY_PARAMETERS, GLOBAL SortItem *items, u32 count)
 
 	for (u32 i = first; i < MIN(first + SORT_TILE, count); i++)
 	{
-		SortItem item = entry_item(entries + offsets[i], i, columns, column_count);
+		SortItem item = entry_item(entries + offsets[i], i, columns, layout);
 		u32 place = i;
 
 		for (; place > first && precedes(item, items[place - 1], ENTRY_ARGUMENTS); place--)

@@ -35,9 +35,11 @@
 #endif
 
 #if PG_VERSION_NUM >= 180000
+#define BTREE_MAX_TUPLE_SIZE BTMaxItemSize
 #define COLLATION_IS_C(collation) (pg_newlocale_from_collation(collation)->collate_is_c)
 #define SORT_DIRECTION(is_descending) (is_descending)
 #else
+#define BTREE_MAX_TUPLE_SIZE BTMaxItemSize((Page) & (PageHeaderData){.pd_pagesize_version = BLCKSZ})
 #define COLLATION_IS_C(collation) lc_collate_is_c(collation)
 #define SORT_DIRECTION(is_descending)                                                              \
 	((is_descending) ? BTGreaterStrategyNumber : BTLessStrategyNumber)

@@ -15,6 +15,7 @@
 #include "postgres.h"
 
 #include "access/tableam.h"
+#include "access/xact.h"
 #include "catalog/catalog.h"
 #include "catalog/pg_am.h"
 #include "miscadmin.h"
@@ -46,12 +47,14 @@ typedef struct SortedIndex
 	Relation index;
 	EntryFormer *former;
 	Spool spool;
+	Diversion *diversion; /* or NULL */
 	bool is_waiting;
 } SortedIndex;
 
 struct Indexes
 {
 	IndexLoad *load;
+	ResultRelInfo *info;
 	List *sorted;
 	const char *slow_reason;
 };
@@ -66,8 +69,11 @@ struct IndexLoad
 	Sorter *sorter;
 	Spill spill;
 	Filling filling;
+	DivertedRows diverted;
 
 	NamedBatch batch;
+	int64 *rows_before; /* by shape */
+	int shape_count;
 	Places places;
 	uint64 first_row; /* the number of the batch's first, or NO_ROW_NUMBER until it is needed */
 
@@ -107,6 +113,8 @@ index_load_begin(EState *estate)
 		.half_memory = Max((size_t) maintenance_work_mem * 1024, MIN_MEMORY) / 2,
 		.sorter = sorter_create(),
 		.filling = {.duplicate.context = context, .row = NO_ROW_NUMBER},
+		.diverted = {.context = context, .command = GetCurrentCommandId(false)},
+		.rows_before = palloc(0),
 		.callback = {error_context_stack, name_work, load},
 		.batch_row = NO_BATCH_ROW,
 	};
@@ -127,19 +135,28 @@ may_spill(const IndexLoad *load, size_t size)
 static bool
 is_wanted(const IndexLoad *load, const SortedIndex *sorted)
 {
-	return load->filling.duplicate.entry == NULL || sorted->index->rd_index->indisunique;
+	return load->filling.duplicate.entry == NULL ||
+		   (sorted->index->rd_index->indisunique && sorted->diversion == NULL);
+}
+
+static void
+enter_entries(IndexLoad *load, TreePass *pass, const Entries *entries)
+{
+	tree_add(pass, entries);
+	if (diverted_memory(&load->diverted) >= load->half_memory / 4)
+		deliver_diverted(&load->diverted, &load->places, &load->filling.row);
 }
 
 static void
 enter_runs(IndexLoad *load, SortedIndex *sorted)
 {
 	Spool *spool = &sorted->spool;
-	TreePass *pass = tree_begin(spool->order, sorted->table, &load->filling);
+	TreePass *pass = tree_begin(spool->order, sorted->table, sorted->diversion, &load->filling);
 	Merge *merge =
 		merge_begin(spool->order, &load->spill, spool->runs, load->half_memory, spool->by_bytes);
 
 	for (Entries entries; (entries = merge_next(merge)).count > 0;)
-		tree_add(pass, &entries);
+		enter_entries(load, pass, &entries);
 	tree_end(pass);
 }
 
@@ -147,10 +164,10 @@ static void
 enter_memory(IndexLoad *load, SortedIndex *sorted)
 {
 	Spool *spool = &sorted->spool;
-	TreePass *pass = tree_begin(spool->order, sorted->table, &load->filling);
+	TreePass *pass = tree_begin(spool->order, sorted->table, sorted->diversion, &load->filling);
 
 	spool_sort(spool);
-	tree_add(pass, &spool->entries);
+	enter_entries(load, pass, &spool->entries);
 	tree_end(pass);
 }
 
@@ -258,6 +275,7 @@ index_load_flush(IndexLoad *load)
 		load->filling.row = entry_row(duplicate->entry);
 		raise_duplicate(duplicate);
 	}
+	deliver_diverted(&load->diverted, &load->places, &load->filling.row);
 	Assert(load->spooled == 0);
 	list_free(load->waiting);
 	load->waiting = NIL;
@@ -281,7 +299,13 @@ index_load_batch(IndexLoad *load, Reader *reader, const TupleBatch *batch, const
 		places_drop_latest(&load->places);
 	else if (is_log_full)
 		places_spill(&load->places);
-	load->batch = (NamedBatch){reader, batch->rows, format, table};
+	while (load->shape_count <= batch->shape)
+	{
+		load->rows_before = repalloc(load->rows_before, (load->shape_count + 1) * sizeof(int64));
+		load->rows_before[load->shape_count++] = 0;
+	}
+	load->batch = (NamedBatch){reader, batch->rows, load->rows_before[batch->shape], format, table};
+	load->rows_before[batch->shape] += batch->rows;
 	load->first_row = NO_ROW_NUMBER;
 }
 
@@ -312,8 +336,7 @@ sorted_index_create(IndexLoad *load, Relation table, Relation index, IndexInfo *
 	sorted->table = table;
 	sorted->index = index;
 	sorted->former = entry_former_create(load->estate, table, index, info);
-	spool_begin(&sorted->spool, key_order_create(index, index->rd_index->indisunique),
-				load->sorter);
+	spool_begin(&sorted->spool, key_order_create(index), load->sorter);
 	return sorted;
 }
 
@@ -322,7 +345,7 @@ indexes_begin(IndexLoad *load, ResultRelInfo *info, const char *row_by_row)
 {
 	Indexes *indexes = palloc(sizeof(Indexes));
 
-	*indexes = (Indexes){.load = load};
+	*indexes = (Indexes){.load = load, .info = info};
 	for (int i = 0; i < info->ri_NumIndices; i++)
 	{
 		Relation index = info->ri_IndexRelationDescs[i];
@@ -354,6 +377,34 @@ indexes_begin(IndexLoad *load, ResultRelInfo *info, const char *row_by_row)
 	return indexes;
 }
 
+bool
+indexes_divert_duplicates(Indexes *indexes, Oid index, DuplicateHandler *handler, void *argument)
+{
+	const ResultRelInfo *info = indexes->info;
+	ListCell *cell;
+
+	/* A row that is going to be deleted would break such an index first. */
+	for (int i = 0; i < info->ri_NumIndices; i++)
+	{
+		Form_pg_index other = info->ri_IndexRelationDescs[i]->rd_index;
+
+		if (other->indexrelid != index && (other->indisunique || other->indisexclusion))
+			return false;
+	}
+	foreach (cell, indexes->sorted)
+	{
+		SortedIndex *sorted = lfirst(cell);
+
+		if (RelationGetRelid(sorted->index) != index)
+			continue;
+		Assert(sorted->index->rd_index->indisunique && !sorted->is_waiting);
+		sorted->diversion = MemoryContextAlloc(indexes->load->context, sizeof(Diversion));
+		*sorted->diversion = (Diversion){handler, argument, &indexes->load->diverted};
+		return true;
+	}
+	return false;
+}
+
 static void
 mark_waiting(IndexLoad *load, SortedIndex *sorted)
 {
@@ -369,19 +420,12 @@ mark_waiting(IndexLoad *load, SortedIndex *sorted)
 	MemoryContextSwitchTo(caller);
 }
 
-/* nbtree refuses nearly all such tuples, in its own words. It gets the others in their turn. */
+/* nbtree says why, in its own words. */
 static void
-insert_oversized(IndexLoad *load, SortedIndex *sorted, IndexTuple tuple)
+refuse_oversized(const SortedIndex *sorted, IndexTuple tuple)
 {
-	uint32 batch_row = load->batch_row;
-	bool is_unique = sorted->index->rd_index->indisunique;
-
-	load->batch_row = NO_BATCH_ROW;
-	enter_spool(load, sorted);
-	load->batch_row = batch_row;
-	if (load->filling.duplicate.entry == NULL)
-		_bt_doinsert(sorted->index, tuple, is_unique ? UNIQUE_CHECK_YES : UNIQUE_CHECK_NO, false,
-					 sorted->table);
+	_bt_doinsert(sorted->index, tuple, UNIQUE_CHECK_NO, false, sorted->table);
+	elog(ERROR, "index \"%s\" took an oversized tuple", RelationGetRelationName(sorted->index));
 }
 
 static void
@@ -400,10 +444,9 @@ spool_rows(IndexLoad *load, SortedIndex *sorted, const Rows *rows, uint32 first,
 
 		if (tuple == NULL)
 			continue;
-		if (likely(IndexTupleSize(tuple) <= MAX_TUPLE_SIZE))
-			spool_add(&sorted->spool, tuple, load->first_row + rows->origins[i]);
-		else
-			insert_oversized(load, sorted, tuple);
+		if (unlikely(IndexTupleSize(tuple) > BTREE_MAX_TUPLE_SIZE))
+			refuse_oversized(sorted, tuple);
+		spool_add(&sorted->spool, tuple, load->first_row + rows->origins[i]);
 	}
 	load->batch_row = NO_BATCH_ROW;
 	load->spooled += sorted->spool.capacity - capacity;

@@ -9,7 +9,7 @@
 
 #include "nodes/execnodes.h"
 
-#include "read/reader.h"
+#include "store/index/diverted.h"
 #include "store/rows.h"
 
 /* What all the tables of a load share. */
@@ -39,6 +39,14 @@ extern void index_load_flush(IndexLoad *load);
  * them as soon as it is stored. The reject table needs one, since its rows are of no batch.
  */
 extern Indexes *indexes_begin(IndexLoad *load, ResultRelInfo *info, const char *row_by_row);
+
+/*
+ * Makes duplicates in a unique index go to a handler, before any row has been added. Of the load's
+ * rows with one key, the first stays unless an older row has the key. It returns false unless the
+ * index takes sorted entries and no other index can refuse a row.
+ */
+extern bool indexes_divert_duplicates(Indexes *indexes, Oid index, DuplicateHandler *handler,
+									  void *argument);
 
 /* Takes the keys of rows that have just been stored. The tuples are as they were before TOAST. */
 extern void indexes_add(Indexes *indexes, const Rows *rows);

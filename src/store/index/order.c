@@ -9,7 +9,7 @@ StaticAssertDecl(ENTRY_HEADER == sizeof(IndexTupleData) &&
 					 ENTRY_HEADER_WITH_NULLS ==
 						 MAXALIGN(sizeof(IndexTupleData) + sizeof(IndexAttributeBitMapData)) &&
 					 ENTRY_INFO_AT == offsetof(IndexTupleData, t_info) &&
-					 ENTRY_HAS_NULLS == INDEX_NULL_MASK,
+					 ENTRY_SIZE_MASK == INDEX_SIZE_MASK && ENTRY_HAS_NULLS == INDEX_NULL_MASK,
 				 "the kernels assume another layout of index tuples");
 
 /* The comparison function tells the kind, since an operator class may order a type in any way. */
@@ -84,7 +84,7 @@ key_order_prepare(const KeyOrder *order, int column, bool abbreviate, SortSuppor
 }
 
 KeyOrder *
-key_order_create(Relation index, bool has_row_numbers)
+key_order_create(Relation index)
 {
 	int count = IndexRelationGetNumberOfKeyAttributes(index);
 	KeyOrder *order = palloc(sizeof(KeyOrder));
@@ -92,7 +92,8 @@ key_order_create(Relation index, bool has_row_numbers)
 	*order = (KeyOrder){
 		.index = index,
 		.column_count = count,
-		.trailer_size = has_row_numbers ? sizeof(uint64) : 0,
+		.trailer_size = index->rd_index->indisunique ? sizeof(uint64) : 0,
+		.has_distinct_nulls = HAS_DISTINCT_NULLS(index),
 		.supports = palloc(count * sizeof(SortSupportData)),
 		.columns = describe_columns(index, count),
 	};

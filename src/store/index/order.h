@@ -1,8 +1,9 @@
 /*
  * Index entries, and their order.
  *
- * An entry is an IndexTuple as it will lie on a leaf. One that is bound for a unique index is
- * followed by the number of its row in the load.
+ * An entry is an IndexTuple as it will lie on a leaf. Those with equal keys are ordered by tid, as
+ * on a leaf, unless the key must be unique: then the row that is first in the source comes first.
+ * So in a unique index a trailer follows the tuple, with the number of its row or else its tid.
  */
 #ifndef GPUXML_STORE_INDEX_ORDER_H
 #define GPUXML_STORE_INDEX_ORDER_H
@@ -13,9 +14,11 @@
 #include "kernels/keys/key_types.h"
 #include "store/index/compat.h"
 
-/* A leaf takes slightly larger tuples, but anything above this is left to the access method. */
-#define MAX_TUPLE_SIZE MAXALIGN_DOWN(BLCKSZ / 3 - 32)
-#define MAX_ENTRY_SIZE (MAX_TUPLE_SIZE + sizeof(uint64))
+/* No entry is larger, since a page has room for three tuples. */
+#define MAX_ENTRY_SIZE (MAXALIGN(BLCKSZ / 3) + sizeof(uint64))
+
+/* Set in an entry's trailer once its key has been found with a row from before the load. */
+#define ENTRY_MET_OLD_ROW (UINT64CONST(1) << 63)
 
 /* Entries that follow each other with no gap. */
 typedef struct Entries
@@ -30,13 +33,14 @@ typedef struct KeyOrder
 	Relation index;
 	uint32 column_count; /* without those that are only included */
 	uint32 trailer_size; /* what follows an entry's tuple */
+	bool has_distinct_nulls;
 	SortSupport supports;
 
 	/* NULL unless every column's order can be told from its bytes, with no call to PostgreSQL. */
 	KeyColumn *columns;
 } KeyOrder;
 
-extern KeyOrder *key_order_create(Relation index, bool has_row_numbers);
+extern KeyOrder *key_order_create(Relation index);
 
 /* Prepares one column's comparator, in the current memory context. */
 extern void key_order_prepare(const KeyOrder *order, int column, bool abbreviate,
@@ -51,10 +55,17 @@ entry_size(const KeyOrder *order, IndexTuple entry)
 	return IndexTupleSize(entry) + order->trailer_size;
 }
 
+static inline uint64 *
+entry_trailer(IndexTuple entry)
+{
+	return (uint64 *) ((char *) entry + IndexTupleSize(entry));
+}
+
+/* The number of the row of an entry that must be unique. */
 static inline uint64
 entry_row(IndexTuple entry)
 {
-	return *(const uint64 *) ((const char *) entry + IndexTupleSize(entry));
+	return *entry_trailer(entry) & ~ENTRY_MET_OLD_ROW;
 }
 
 static inline bool
@@ -67,6 +78,26 @@ static inline uint64
 tid_number(const ItemPointerData *tid)
 {
 	return (uint64) tid->ip_blkid.bi_hi << 32 | (uint64) tid->ip_blkid.bi_lo << 16 | tid->ip_posid;
+}
+
+/* Whether the index forbids another row with this entry's key. */
+static inline bool
+must_be_unique(const KeyOrder *order, IndexTuple entry)
+{
+	if (order->trailer_size == 0)
+		return false;
+	if (IndexTupleHasNulls(entry) && order->has_distinct_nulls)
+		for (uint32 i = 0; i < order->column_count; i++)
+			if (entry_is_null(entry, i))
+				return false;
+	return true;
+}
+
+/* What orders entries with equal keys. */
+static inline uint64
+entry_tie(const KeyOrder *order, IndexTuple entry)
+{
+	return order->trailer_size > 0 ? entry_row(entry) : tid_number(&entry->t_tid);
 }
 
 /* Shifting an integer to the top of 64 bits spares a case for each size. */
@@ -147,7 +178,7 @@ compare_keys(const KeyOrder *order, IndexTuple a, IndexTuple b)
 }
 
 /*
- * Whether one entry comes before another in the index. A task may call it if the order has
+ * Whether one entry comes before another. A task may call it if the order has
  * `columns` and neither entry holds compressed text.
  */
 static inline bool
@@ -155,7 +186,7 @@ entry_precedes(const KeyOrder *order, IndexTuple a, IndexTuple b)
 {
 	int result = compare_keys(order, a, b);
 
-	return result != 0 ? result < 0 : tid_number(&a->t_tid) < tid_number(&b->t_tid);
+	return result != 0 ? result < 0 : entry_tie(order, a) < entry_tie(order, b);
 }
 
 #endif

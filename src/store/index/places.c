@@ -6,20 +6,12 @@
  */
 #include "postgres.h"
 
-#include "read/locate.h"
 #include "store/index/places.h"
-
-typedef struct Anchor
-{
-	RowPlace place;
-	const char *format;
-	const char *table;
-	size_t file_size; /* with its terminator; 0 if there is no file */
-} Anchor;
 
 typedef struct Segment
 {
 	uint64 first;
+	uint64 end;
 	off_t offset;
 	size_t size;
 } Segment;
@@ -31,10 +23,17 @@ places_begin(Places *places)
 	initStringInfo(&places->log);
 }
 
+static Anchor
+anchor_of(const NamedBatch *batch, uint32 row)
+{
+	return (Anchor){reader_row_place(batch->reader, row), batch->rows_before + row, batch->format,
+					batch->table, 0};
+}
+
 static void
 add_anchor(Places *places, const NamedBatch *batch, uint32 row)
 {
-	Anchor anchor = {reader_row_place(batch->reader, row), batch->format, batch->table, 0};
+	Anchor anchor = anchor_of(batch, row);
 	const char *file = anchor.place.where.file;
 
 	anchor.file_size = file != NULL ? strlen(file) + 1 : 0;
@@ -74,6 +73,7 @@ places_spill(Places *places)
 	Segment *segment = palloc(sizeof(Segment));
 
 	segment->first = places->log_first;
+	segment->end = places->count;
 	segment->size = places->log.len;
 	segment->offset = spill_write(&places->spill, places->log.data, segment->size);
 	places->segments = lappend(places->segments, segment);
@@ -96,6 +96,56 @@ places_drop_latest(Places *places)
 	resetStringInfo(&places->log);
 }
 
+/* Puts the cursor at the start of the log that has a row. */
+static void
+open_log(const Places *places, PlaceCursor *cursor, uint64 number)
+{
+	if (cursor->segment != NULL)
+		pfree(cursor->segment);
+	*cursor =
+		(PlaceCursor){.at = places->log.data, .next = places->log_first, .end = places->count};
+	if (number >= places->log_first)
+		return;
+
+	int i = 0;
+
+	while (((Segment *) list_nth(places->segments, i))->end <= number)
+		i++;
+
+	const Segment *segment = list_nth(places->segments, i);
+	char *log = palloc(segment->size);
+
+	spill_read(&places->spill, segment->offset, log, segment->size);
+	*cursor = (PlaceCursor){.at = log, .next = segment->first, .end = segment->end, .segment = log};
+}
+
+const Anchor *
+places_find(const Places *places, PlaceCursor *cursor, uint64 number)
+{
+	Anchor *row = &cursor->row;
+
+	Assert(number < places->count);
+	if (number >= cursor->end)
+		open_log(places, cursor, number);
+	Assert(number + 1 >= cursor->next);
+	for (; cursor->next <= number; cursor->next++)
+	{
+		uint8 step = *cursor->at++;
+
+		if (step != NO_LINE_STEP)
+		{
+			row->place.where.line += step;
+			row->place.row_number++;
+			row->ordinal++;
+			continue;
+		}
+		memcpy(row, cursor->at, sizeof(Anchor));
+		row->place.where.file = row->file_size > 0 ? cursor->at + sizeof(Anchor) : NULL;
+		cursor->at += sizeof(Anchor) + row->file_size;
+	}
+	return row;
+}
+
 static void
 name_anchor(const Anchor *anchor)
 {
@@ -107,50 +157,13 @@ name_anchor(const Anchor *anchor)
 void
 name_batch_row(const NamedBatch *batch, uint32 row)
 {
-	name_anchor(&(Anchor){reader_row_place(batch->reader, row), batch->format, batch->table, 0});
-}
+	Anchor anchor = anchor_of(batch, row);
 
-/* Names the row of a log that has this many rows before it. */
-static void
-name_logged_row(const char *log, uint64 rows_before)
-{
-	Anchor anchor = {0};
-
-	for (uint64 i = 0; i <= rows_before; i++)
-	{
-		uint8 step = *log++;
-
-		if (step != NO_LINE_STEP)
-		{
-			anchor.place.where.line += step;
-			anchor.place.row_number++;
-			continue;
-		}
-		memcpy(&anchor, log, sizeof(Anchor));
-		anchor.place.where.file = anchor.file_size > 0 ? log + sizeof(Anchor) : NULL;
-		log += sizeof(Anchor) + anchor.file_size;
-	}
 	name_anchor(&anchor);
 }
 
 void
 name_numbered_row(const Places *places, uint64 number)
 {
-	int i = list_length(places->segments) - 1;
-
-	Assert(number < places->count);
-	if (number >= places->log_first)
-	{
-		name_logged_row(places->log.data, number - places->log_first);
-		return;
-	}
-	while (((Segment *) list_nth(places->segments, i))->first > number)
-		i--;
-
-	const Segment *segment = list_nth(places->segments, i);
-	char *log = palloc(segment->size);
-
-	spill_read(&places->spill, segment->offset, log, segment->size);
-	name_logged_row(log, number - segment->first);
-	pfree(log);
+	name_anchor(places_find(places, &(PlaceCursor){0}, number));
 }

@@ -4,7 +4,7 @@
 
 #include "lib/stringinfo.h"
 
-#include "read/reader.h"
+#include "read/locate.h"
 #include "store/index/spill.h"
 
 /* The reader's latest batch, and the names that error context gives with its rows. */
@@ -12,6 +12,7 @@ typedef struct NamedBatch
 {
 	Reader *reader;
 	uint32 rows;
+	int64 rows_before; /* in earlier batches for the same table */
 	const char *format;
 	const char *table;
 } NamedBatch;
@@ -26,6 +27,26 @@ typedef struct Places
 	Spill spill;
 } Places;
 
+/* A row's place, and what else is told about it. Only its line is known, not its byte offset. */
+typedef struct Anchor
+{
+	RowPlace place;
+	int64 ordinal; /* among the rows for its table, from 0 */
+	const char *format;
+	const char *table;
+	size_t file_size; /* with its terminator; 0 if there is no file */
+} Anchor;
+
+/* Finds rows in ascending order of their numbers. It starts as zeroes. */
+typedef struct PlaceCursor
+{
+	Anchor row;
+	const char *at; /* in a log */
+	uint64 next;    /* the number of the row there */
+	uint64 end;     /* of the log's rows */
+	char *segment;  /* the log, if it was read from the file */
+} PlaceCursor;
+
 /* What the places need is allocated in the current memory context. */
 extern void places_begin(Places *places);
 
@@ -38,6 +59,9 @@ extern void places_spill(Places *places);
 /* These forget the rows whose places are in the file, and those whose places are in memory. */
 extern void places_drop_spilled(Places *places);
 extern void places_drop_latest(Places *places);
+
+/* The result lasts until the next call. The cursor allocates in the current memory context. */
+extern const Anchor *places_find(const Places *places, PlaceCursor *cursor, uint64 number);
 
 /* These call errcontext() about a row of the batch, or about one with a number. */
 extern void name_batch_row(const NamedBatch *batch, uint32 row);

@@ -133,7 +133,7 @@ static void
 sort_in_kernels(Sorter *sorter, EntrySort *sort)
 {
 	uint32 count = sort->entries->count;
-	uint32 column_count = sort->order->column_count;
+	KeyLayout layout = {sort->order->column_count, sort->order->trailer_size > 0};
 	Run *run = choose_run(sorter, sort->entries);
 	DeviceBuffer *entries = sorter->buffers[ENTRIES];
 	DeviceBuffer *offsets = sorter->buffers[OFFSETS];
@@ -144,11 +144,11 @@ sort_in_kernels(Sorter *sorter, EntrySort *sort)
 
 	buffer_set(entries, sort->entries->data, sort->entries->size);
 	buffer_set(offsets, sort->offsets, count * sizeof(uint32));
-	buffer_set(columns, sort->order->columns, column_count * sizeof(KeyColumn));
+	buffer_set(columns, sort->order->columns, layout.column_count * sizeof(KeyColumn));
 	buffer_reserve(items[0], count * sizeof(SortItem));
 	buffer_reserve(items[1], count * sizeof(SortItem));
 	buffer_reserve(numbers, count * sizeof(uint32));
-	launch_keys_extract(run, (count - 1) / SORT_TILE + 1, entries, offsets, columns, column_count,
+	launch_keys_extract(run, (count - 1) / SORT_TILE + 1, entries, offsets, columns, layout,
 						items[0], count);
 	for (uint32 width = SORT_TILE; width < count; width *= 2, latest = !latest)
 	{
@@ -157,7 +157,7 @@ sort_in_kernels(Sorter *sorter, EntrySort *sort)
 		/* A cancel has to wait for all that is queued, which on a CPU could take seconds. */
 		if (run->type == DEVICE_CPU)
 			run_wait(run);
-		launch_keys_merge(run, (count - 1) / span + 1, entries, offsets, columns, column_count,
+		launch_keys_merge(run, (count - 1) / span + 1, entries, offsets, columns, layout,
 						  items[latest], items[!latest], count, width, span);
 	}
 	launch_keys_number(run, count, items[latest], numbers);
@@ -196,7 +196,10 @@ compare_in_backend(const LeadingKey *a, const LeadingKey *b, Comparator *compara
 	IndexTuple y = (IndexTuple) (sort->unsorted + sort->offsets[b->number]);
 
 	result = compare_by_operators(sort->order, x, y, leading->abbrev_converter != NULL ? 0 : 1);
-	return result != 0 ? result : ItemPointerCompare(&x->t_tid, &y->t_tid);
+	if (result != 0)
+		return result;
+	return (entry_tie(sort->order, x) > entry_tie(sort->order, y)) -
+		   (entry_tie(sort->order, x) < entry_tie(sort->order, y));
 }
 
 #define ST_SORT sort_leading_keys

@@ -24,8 +24,8 @@ extern Sorter *sorter_create(void);
 extern void sorter_finish(Sorter *sorter);
 
 /*
- * Sorts entries in place, by key and then tid. `by_bytes` says that the order has `columns` and
- * that no entry holds compressed text, which lets kernels do the work.
+ * Sorts entries in place, as entry_precedes() says. `by_bytes` says that the order has `columns`
+ * and that no entry holds compressed text, which lets kernels do the work.
  */
 extern void sort_entries(Sorter *sorter, const KeyOrder *order, const Entries *entries,
 						 bool by_bytes);

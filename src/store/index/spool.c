@@ -41,14 +41,15 @@ spool_add(Spool *spool, IndexTuple tuple, uint64 row)
 	Entries *entries = &spool->entries;
 	size_t size = entry_size(spool->order, tuple);
 
-	Assert(size == MAXALIGN(size) && IndexTupleSize(tuple) <= MAX_TUPLE_SIZE);
+	Assert(size == MAXALIGN(size) && size <= MAX_ENTRY_SIZE);
 	if (unlikely(entries->size + size > spool->capacity))
 		grow(spool, entries->size + size);
 
 	IndexTuple entry = memcpy(entries->data + entries->size, tuple, IndexTupleSize(tuple));
 
 	if (spool->order->trailer_size > 0)
-		memcpy((char *) entry + IndexTupleSize(tuple), &row, sizeof(row));
+		*entry_trailer(entry) =
+			must_be_unique(spool->order, entry) ? row : tid_number(&entry->t_tid);
 	entries->size += size;
 	entries->count++;
 	spool->by_bytes = spool->by_bytes && !has_compressed_text(spool->order, tuple);
@@ -84,7 +85,7 @@ spool_empty(Spool *spool)
 {
 	if (spool->ascends && spool->entries.count > 0)
 	{
-		size_t size = IndexTupleSize(spool->highest);
+		size_t size = entry_size(spool->order, spool->highest);
 
 		if (spool->kept != NULL)
 			pfree(spool->kept);

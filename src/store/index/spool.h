@@ -24,7 +24,7 @@ typedef struct Spool
 /* The spool's memory will be in the current context. */
 extern void spool_begin(Spool *spool, const KeyOrder *order, Sorter *sorter);
 
-/* `row` is kept only if the order has row numbers. */
+/* `row` is kept only if the key must be unique. */
 extern void spool_add(Spool *spool, IndexTuple tuple, uint64 row);
 
 /* Sorts the entries that are in memory. */

@@ -2,8 +2,8 @@
  * Entering sorted entries into a B-tree.
  *
  * Each visit searches from the root for the next entry's leaf, and gives it the entries that belong
- * there. No lock or pin is kept between visits, and the tree is sound after each. What is rare or
- * has to wait goes to nbtree's own insertion, an entry at a time.
+ * there. No lock or pin is kept between visits, and the tree is sound after each. What is rare
+ * goes to nbtree's own insertion, an entry at a time.
  */
 #include "postgres.h"
 
@@ -33,9 +33,9 @@ struct TreePass
 	LeafItems *items;
 	LeafWriter writer;
 
-	/* The latest entry is held back until the next one shows whether its key is repeated. */
-	IndexTuple held;
-	IndexTuple held_copy;
+	/* A copy of the first entry with the latest key that tree_add() has had, if it has had any. */
+	IndexTuple latest;
+	bool has_latest;
 
 	uint32 queued;
 	IndexTuple queue[MAX_QUEUED];
@@ -53,7 +53,7 @@ tree_takes_passes(Relation index)
 }
 
 TreePass *
-tree_begin(const KeyOrder *order, Relation table, Filling *filling)
+tree_begin(const KeyOrder *order, Relation table, const Diversion *diversion, Filling *filling)
 {
 	Relation index = order->index;
 	TreePass *pass = palloc(sizeof(TreePass));
@@ -68,11 +68,15 @@ tree_begin(const KeyOrder *order, Relation table, Filling *filling)
 	pass->visit_context =
 		AllocSetContextCreate(CurrentMemoryContext, "gpuxml index leaf", ALLOCSET_DEFAULT_SIZES);
 	pass->deduplicates = key->allequalimage && BTGetDeduplicateItems(index);
-	pass->check = (UniqueCheck){order, table, &filling->duplicate};
+	pass->check = (UniqueCheck){.order = order,
+								.table = table,
+								.first = &filling->duplicate,
+								.diversion = diversion,
+								.context = CurrentMemoryContext};
 	pass->items = leaf_items_create(order, pass->deduplicates);
 	pass->writer = (LeafWriter){.index = index, .table = table, .key = key};
-	pass->held = NULL;
-	pass->held_copy = palloc(MAX_ENTRY_SIZE);
+	pass->has_latest = false;
+	pass->latest = palloc(MAX_ENTRY_SIZE);
 	pass->queued = 0;
 	pass->room_before[0] = 0;
 	return pass;
@@ -133,38 +137,77 @@ find_leaf_end(const TreePass *pass, Page page, uint32 low)
 	return low;
 }
 
-static Arrivals
-find_arrivals(TreePass *pass, const LockedLeaf *leaf, uint32 first)
+/* Closes the gaps that refused entries left, towards `end`. Returns where the others now begin. */
+static uint32
+close_gaps(TreePass *pass, uint32 first, uint32 end)
 {
-	const uint32 *room_before = pass->room_before + first;
-	uint32 count = find_leaf_end(pass, leaf->page, first) - first;
-	uint32 usable = Min(count, MAX_VISIT_ENTRIES);
+	uint32 kept = end;
+	uint32 room_after = pass->room_before[end];
 
-	while (room_before[usable - usable / 4] - room_before[0] > 2 * PAGE_ROOM && usable >= 4)
-		usable -= usable / 4;
-	if (pass->order->index->rd_index->indisunique)
+	for (uint32 i = end; i-- > first;)
 	{
-		uint32 judged = check_against_leaf(&pass->check, leaf, pass->queue + first, usable);
+		uint32 room = room_after - pass->room_before[i];
 
-		if (judged < usable)
-			count = usable = judged;
+		room_after = pass->room_before[i];
+		if (pass->queue[i] == NULL)
+			continue;
+		kept--;
+		pass->queue[kept] = pass->queue[i];
+		pass->room_before[kept] = pass->room_before[kept + 1] - room;
 	}
-	return (Arrivals){pass->queue + first, count, usable, room_before[count] - room_before[0]};
+	return kept;
 }
 
-static void
-insert_singly(TreePass *pass, const IndexTuple *entries, uint32 count)
+/* The entries from *first on that the leaf may take. *first moves past any that are refused. */
+static Arrivals
+find_arrivals(TreePass *pass, const LockedLeaf *leaf, uint32 *first)
 {
-	Relation index = pass->order->index;
-	bool is_unique = index->rd_index->indisunique;
+	const uint32 *room_before = pass->room_before;
+	uint32 end = find_leaf_end(pass, leaf->page, *first);
+	uint32 usable = Min(end - *first, MAX_VISIT_ENTRIES);
 
-	for (uint32 i = 0; i < count; i++)
+	while (usable >= 4 &&
+		   room_before[*first + usable - usable / 4] - room_before[*first] > 2 * PAGE_ROOM)
+		usable -= usable / 4;
+
+	uint32 usable_end = *first + usable;
+
+	if (pass->order->index->rd_index->indisunique)
 	{
-		CHECK_FOR_INTERRUPTS();
-		pass->filling->row = is_unique ? entry_row(entries[i]) : NO_ROW_NUMBER;
-		_bt_doinsert(index, entries[i], is_unique ? UNIQUE_CHECK_YES : UNIQUE_CHECK_NO, false,
-					 pass->writer.table);
+		uint64 refusals = pass->check.refusals;
+		uint32 judged = check_against_leaf(&pass->check, leaf, pass->queue + *first, usable);
+
+		if (judged < usable)
+			end = usable_end = *first + judged;
+		if (pass->check.refusals != refusals)
+			*first = close_gaps(pass, *first, usable_end);
 	}
+	return (Arrivals){pass->queue + *first, end - *first, usable_end - *first,
+					  room_before[end] - room_before[*first]};
+}
+
+/*
+ * If duplicates are diverted, nbtree must not raise an error. So it enters the key in any case, and
+ * only says whether a rival may have come since the key was found free.
+ */
+static void
+insert_singly(TreePass *pass, IndexTuple entry, bool was_found_free)
+{
+	bool is_unique = must_be_unique(pass->order, entry);
+	IndexUniqueCheck kind = !is_unique                      ? UNIQUE_CHECK_NO
+							: pass->check.diversion != NULL ? UNIQUE_CHECK_PARTIAL
+															: UNIQUE_CHECK_YES;
+
+	CHECK_FOR_INTERRUPTS();
+	pass->filling->row = is_unique ? entry_row(entry) : NO_ROW_NUMBER;
+
+	bool may_enter = was_found_free || !is_unique ||
+					 check_against_index(&pass->check, entry, search_key(pass, entry));
+
+	if (may_enter && !has_duplicate(pass) &&
+		!_bt_doinsert(pass->order->index, entry, kind, false, pass->writer.table) &&
+		kind == UNIQUE_CHECK_PARTIAL)
+		check_against_index(&pass->check, entry, search_key(pass, entry));
 	pass->filling->row = NO_ROW_NUMBER;
 }
 
@@ -183,35 +226,50 @@ fill_leaf(TreePass *pass, const LockedLeaf *leaf, const Arrivals *arrivals)
 	return taken;
 }
 
-/* Deals with at least one queued entry from `first` on, and says how many. */
+/* The queued entries in this range belong where a leaf has just been filled. */
+static void
+expect_more(TreePass *pass, uint32 first, uint32 end)
+{
+	uint32 pages = (pass->room_before[end] - pass->room_before[first]) / PAGE_ROOM;
+
+	/* The leaf that they go to may have room for some. Duplicates that are diverted need none. */
+	if (pages > 1 && pass->check.refusals == 0)
+		expect_splits(&pass->writer, pages - 1);
+}
+
+/* Deals with at least one queued entry from `start` on, and returns the one after them. */
 static uint32
-visit_leaf(TreePass *pass, uint32 first)
+visit_leaf(TreePass *pass, uint32 start)
 {
 	Relation index = pass->order->index;
+	uint32 first = start;
 	LockedLeaf leaf;
 
-	leaf.stack = BTREE_LOCK_LEAF(index, pass->writer.table, search_key(pass, pass->queue[first]),
+	leaf.stack = BTREE_LOCK_LEAF(index, pass->writer.table, search_key(pass, pass->queue[start]),
 								 &leaf.buffer);
 	leaf.page = BufferGetPage(leaf.buffer);
 
-	Arrivals arrivals = find_arrivals(pass, &leaf, first);
-	bool are_few = arrivals.count < MIN_VISIT_ENTRIES && arrivals.room < MIN_VISIT_ROOM;
-	uint32 taken = are_few || has_duplicate(pass) ? 0 : fill_leaf(pass, &leaf, &arrivals);
+	Arrivals arrivals = find_arrivals(pass, &leaf, &first);
+	bool are_few = arrivals.usable < MIN_VISIT_ENTRIES && arrivals.room < MIN_VISIT_ROOM;
+	bool fills = !are_few && arrivals.usable > 0 && !has_duplicate(pass);
+	uint32 taken = fills ? fill_leaf(pass, &leaf, &arrivals) : 0;
 
 	if (taken > 0)
 	{
-		size_t left = pass->room_before[first + arrivals.count] - pass->room_before[first + taken];
-
-		expect_splits(&pass->writer, left / PAGE_ROOM - (left >= PAGE_ROOM));
-		return taken;
+		expect_more(pass, first + taken, first + arrivals.count);
+		return first + taken;
 	}
 	_bt_relbuf(index, leaf.buffer);
-
-	/* With no arrival at all, the first entry has to wait, or to look at more than this leaf. */
-	taken = are_few || has_duplicate(pass) ? Max(arrivals.usable, 1) : 1;
-	if (!has_duplicate(pass))
-		insert_singly(pass, arrivals.entries, taken);
-	return taken;
+	if (first == start && arrivals.usable == 0)
+	{
+		/* The entry has to wait for a transaction, or to be looked for on more than this leaf. */
+		insert_singly(pass, pass->queue[start], false);
+		return start + 1;
+	}
+	taken = fills ? 1 : arrivals.usable;
+	for (uint32 i = 0; i < taken; i++)
+		insert_singly(pass, arrivals.entries[i], true);
+	return first + taken;
 }
 
 /* Wakes the WAL writer, as an asynchronous commit does, so that the backend need not write it all.
@@ -233,11 +291,12 @@ enter_queue(TreePass *pass)
 	for (uint32 first = 0; first < pass->queued;)
 	{
 		CHECK_FOR_INTERRUPTS();
-		first += visit_leaf(pass, first);
+		first = visit_leaf(pass, first);
 		hand_over_wal(pass->filling);
 		MemoryContextReset(pass->visit_context);
 	}
 	pass->queued = 0;
+	pass->room_before[0] = 0;
 	MemoryContextSwitchTo(caller);
 }
 
@@ -246,7 +305,8 @@ enqueue(TreePass *pass, IndexTuple entry)
 {
 	uint32 at = pass->queued;
 
-	if (unlikely(has_duplicate(pass)) && !would_be_first(&pass->check, entry))
+	if (unlikely(has_duplicate(pass)) &&
+		!(must_be_unique(pass->order, entry) && would_be_first(&pass->check, entry)))
 		return;
 
 	bool joins = pass->deduplicates && at > 0 && have_same_image(pass->queue[at - 1], entry);
@@ -258,41 +318,63 @@ enqueue(TreePass *pass, IndexTuple entry)
 		enter_queue(pass);
 }
 
+static inline bool
+repeats_key(const KeyOrder *order, IndexTuple before, IndexTuple entry)
+{
+	return before != NULL && must_be_unique(order, entry) &&
+		   compare_keys(order, before, entry) == 0;
+}
+
+/* What became of the first entry with each key tells whose row has that key. */
+static void
+refuse_repeats(TreePass *pass, const Entries *entries)
+{
+	IndexTuple first = pass->has_latest ? pass->latest : NULL;
+
+	for (size_t at = 0; at < entries->size;)
+	{
+		IndexTuple entry = (IndexTuple) (entries->data + at);
+
+		CHECK_FOR_INTERRUPTS();
+		at += entry_size(pass->order, entry);
+		if (repeats_key(pass->order, first, entry))
+			refuse_entry(&pass->check, entry, !(*entry_trailer(first) & ENTRY_MET_OLD_ROW));
+		else
+			first = entry;
+	}
+}
+
 void
 tree_add(TreePass *pass, const Entries *entries)
 {
 	const KeyOrder *order = pass->order;
-	IndexTuple held = pass->held;
+	IndexTuple first = pass->has_latest ? pass->latest : NULL;
+	bool has_repeats = false;
 
-	Assert(!has_duplicate(pass) || order->index->rd_index->indisunique);
 	for (size_t at = 0; at < entries->size;)
 	{
 		IndexTuple entry = (IndexTuple) (entries->data + at);
 
 		CHECK_FOR_INTERRUPTS();
 		at += entry_size(order, entry);
-		if (held != NULL && must_be_unique(order, entry) && compare_keys(order, held, entry) == 0)
-		{
-			/* Of the rows with one key, all but the first in the source are duplicates. */
-			bool is_earlier = entry_row(entry) < entry_row(held);
-
-			note_duplicate(&pass->check, is_earlier ? held : entry);
-			held = is_earlier ? entry : held;
-			continue;
-		}
-		if (held != NULL)
-			enqueue(pass, held);
-		held = entry;
+		if (!repeats_key(order, first, entry))
+			enqueue(pass, first = entry);
+		else if (pass->check.diversion == NULL)
+			refuse_entry(&pass->check, entry, true);
+		else
+			has_repeats = true;
 	}
 	enter_queue(pass);
-	if (held != pass->held)
-		pass->held = memcpy(pass->held_copy, held, entry_size(order, held));
+	if (has_repeats)
+		refuse_repeats(pass, entries);
+	if (first != NULL && first != pass->latest)
+		memcpy(pass->latest, first, entry_size(order, first));
+	pass->has_latest = first != NULL;
 }
 
 void
 tree_end(TreePass *pass)
 {
-	if (pass->held != NULL)
-		enqueue(pass, pass->held);
-	enter_queue(pass);
+	Assert(pass->queued == 0);
+	unique_check_end(&pass->check);
 }

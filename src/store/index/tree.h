@@ -20,10 +20,11 @@ typedef struct TreePass TreePass;
 /* Whether the index has the format that this needs: one from PostgreSQL 12 or later. */
 extern bool tree_takes_passes(Relation index);
 
-/* The pass lasts as long as the current memory context. */
-extern TreePass *tree_begin(const KeyOrder *order, Relation table, Filling *filling);
+/* The pass lasts as long as the current memory context. `diversion` may be NULL. */
+extern TreePass *tree_begin(const KeyOrder *order, Relation table, const Diversion *diversion,
+							Filling *filling);
 
-/* Takes the next entries in order. A duplicate is left in Filling.duplicate. */
+/* Takes the next entries in order. Duplicates are diverted, or left in Filling.duplicate. */
 extern void tree_add(TreePass *pass, const Entries *entries);
 extern void tree_end(TreePass *pass);
 

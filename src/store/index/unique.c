@@ -7,20 +7,38 @@
 #include "postgres.h"
 
 #include "access/genam.h"
-#include "access/tableam.h"
+#include "access/xact.h"
 #include "miscadmin.h"
+#include "storage/lmgr.h"
 #include "storage/predicate.h"
 #include "utils/snapmgr.h"
 
 #include "store/index/unique.h"
 
-/* What an item's rows mean for a new row with the same key. */
-typedef enum Verdict
+/* What other rows mean for a new one with the same key. A later one overrules an earlier. */
+typedef enum KeyState
 {
 	KEY_IS_FREE,
-	KEY_IS_TAKEN,
-	KEY_IS_IN_DOUBT /* another transaction is inserting or deleting it */
+	KEY_IS_IN_DOUBT, /* another transaction is inserting or deleting it */
+	KEY_IS_TAKEN
+} KeyState;
+
+typedef struct Verdict
+{
+	KeyState state;
+	TransactionId rival;      /* if it is in doubt */
+	uint32 speculative_token; /* likewise, or 0 */
+	bool is_of_this_load;     /* if it is taken, and duplicates are diverted */
 } Verdict;
+
+void
+unique_check_end(UniqueCheck *check)
+{
+	if (check->fetch == NULL)
+		return;
+	ExecDropSingleTupleTableSlot(check->slot);
+	table_index_fetch_end(check->fetch);
+}
 
 /* A row meets its table's indexes in the order of their OIDs. */
 bool
@@ -36,11 +54,14 @@ would_be_first(const UniqueCheck *check, IndexTuple entry)
 }
 
 void
-note_duplicate(const UniqueCheck *check, IndexTuple entry)
+refuse_entry(UniqueCheck *check, IndexTuple entry, bool is_of_this_load)
 {
 	Duplicate *first = check->first;
 
-	if (!would_be_first(check, entry))
+	check->refusals++;
+	if (check->diversion != NULL)
+		divert_entry(check->diversion, entry, is_of_this_load);
+	if (check->diversion != NULL || !would_be_first(check, entry))
 		return;
 	if (first->entry == NULL)
 		first->entry = MemoryContextAlloc(first->context, MAX_ENTRY_SIZE);
@@ -49,79 +70,165 @@ note_duplicate(const UniqueCheck *check, IndexTuple entry)
 	first->table = check->table;
 }
 
-/* An item whose rows no one can see any more is marked dead, so that its room can be used. */
-static Verdict
-judge_item(Relation table, const LockedLeaf *leaf, OffsetNumber offset)
+static bool
+has_fetched_own_row(const UniqueCheck *check)
 {
-	ItemId id = PageGetItemId(leaf->page, offset);
-	IndexTuple item = page_item(leaf->page, offset);
-	bool is_dead = true;
-	SnapshotData dirty;
+	HeapTupleHeader row = ExecFetchSlotHeapTuple(check->slot, false, NULL)->t_data;
 
-	if (ItemIdIsDead(id))
-		return KEY_IS_FREE;
-	InitDirtySnapshot(dirty);
-	for (int i = 0; i < item_tid_count(item); i++)
-	{
-		ItemPointerData tid = item_tids(item)[i];
-		bool all_versions_are_dead = false;
-
-		if (table_index_fetch_tuple_check(table, &tid, &dirty, &all_versions_are_dead))
-			return TransactionIdIsValid(dirty.xmin) || TransactionIdIsValid(dirty.xmax)
-					   ? KEY_IS_IN_DOUBT
-					   : KEY_IS_TAKEN;
-		is_dead &= all_versions_are_dead;
-	}
-	if (is_dead)
-	{
-		ItemIdMarkDead(id);
-		BTPageGetOpaque(leaf->page)->btpo_flags |= BTP_HAS_GARBAGE;
-		MarkBufferDirtyHint(leaf->buffer, true);
-	}
-	return KEY_IS_FREE;
+	return TransactionIdIsCurrentTransactionId(HeapTupleHeaderGetXmin(row)) &&
+		   HeapTupleHeaderGetCmin(row) == check->diversion->waiting->command;
 }
 
-/* `offset` is the first item that is not below the entry. */
-static Verdict
-judge_key(const UniqueCheck *check, const LockedLeaf *leaf, OffsetNumber offset, IndexTuple entry)
+/* Returns whether no one can see any version of the row any more. */
+static bool
+judge_row(UniqueCheck *check, ItemPointerData tid, Verdict *verdict)
 {
-	OffsetNumber last = PageGetMaxOffsetNumber(leaf->page);
-	Verdict verdict = KEY_IS_FREE;
+	SnapshotData dirty;
+	bool has_more = false;
+	bool is_dead = false;
 
-	while (verdict == KEY_IS_FREE && offset <= last &&
-		   compare_keys(check->order, page_item(leaf->page, offset), entry) == 0)
-		verdict = judge_item(check->table, leaf, offset++);
-	return verdict;
+	if (check->fetch == NULL)
+	{
+		MemoryContext caller = MemoryContextSwitchTo(check->context);
+
+		check->slot = table_slot_create(check->table, NULL);
+		check->fetch = table_index_fetch_begin(check->table);
+		MemoryContextSwitchTo(caller);
+	}
+	InitDirtySnapshot(dirty);
+	if (table_index_fetch_tuple(check->fetch, &tid, &dirty, check->slot, &has_more, &is_dead))
+	{
+		TransactionId rival = TransactionIdIsValid(dirty.xmin) ? dirty.xmin : dirty.xmax;
+
+		if (TransactionIdIsValid(rival))
+			*verdict = (Verdict){KEY_IS_IN_DOUBT, rival, dirty.speculativeToken, false};
+		else
+			*verdict = (Verdict){.state = KEY_IS_TAKEN,
+								 .is_of_this_load =
+									 check->diversion != NULL && has_fetched_own_row(check)};
+		is_dead = false;
+	}
+
+	/* A pin would keep VACUUM from the page, perhaps throughout a long wait. */
+	ExecClearTuple(check->slot);
+	table_index_fetch_reset(check->fetch);
+	return is_dead;
+}
+
+/* An item whose rows are all dead is marked so, and its room can then be used. */
+static void
+judge_item(UniqueCheck *check, Buffer buffer, OffsetNumber offset, IndexTuple entry,
+		   Verdict *verdict)
+{
+	Page page = BufferGetPage(buffer);
+	IndexTuple item = page_item(page, offset);
+	int dead = 0;
+
+	if (ItemIdIsDead(PageGetItemId(page, offset)))
+		return;
+	for (int i = 0; i < item_tid_count(item) && verdict->state != KEY_IS_TAKEN; i++)
+		if (!ItemPointerEquals(&item_tids(item)[i], &entry->t_tid))
+			dead += judge_row(check, item_tids(item)[i], verdict);
+	if (dead < item_tid_count(item))
+		return;
+	ItemIdMarkDead(PageGetItemId(page, offset));
+	BTPageGetOpaque(page)->btpo_flags |= BTP_HAS_GARBAGE;
+	MarkBufferDirtyHint(buffer, true);
+}
+
+/* Judges the items from `offset` on that have the entry's key, and returns where they begin. */
+static OffsetNumber
+judge_key(UniqueCheck *check, Buffer buffer, OffsetNumber offset, IndexTuple entry,
+		  Verdict *verdict)
+{
+	Page page = BufferGetPage(buffer);
+	OffsetNumber first = page_find(check->order, page, offset, entry, true);
+
+	for (offset = first; offset <= PageGetMaxOffsetNumber(page) && verdict->state != KEY_IS_TAKEN &&
+						 compare_keys(check->order, page_item(page, offset), entry) == 0;
+		 offset++)
+		judge_item(check, buffer, offset, entry, verdict);
+	return first;
+}
+
+/* Under SERIALIZABLE, a failure that is worth retrying comes before a violation. */
+static void
+refuse_on_leaf(UniqueCheck *check, Buffer buffer, IndexTuple entry, const Verdict *verdict)
+{
+	if (check->diversion == NULL)
+		CheckForSerializableConflictIn(check->order->index, NULL, BufferGetBlockNumber(buffer));
+	refuse_entry(check, entry, verdict->is_of_this_load);
 }
 
 uint32
-check_against_leaf(const UniqueCheck *check, const LockedLeaf *leaf, const IndexTuple *entries,
-				   uint32 count)
+check_against_leaf(UniqueCheck *check, const LockedLeaf *leaf, IndexTuple *entries, uint32 count)
 {
 	OffsetNumber offset = page_first_item(leaf->page);
 
 	for (uint32 i = 0; i < count && offset <= PageGetMaxOffsetNumber(leaf->page); i++)
 	{
+		Verdict verdict = {KEY_IS_FREE};
+
 		/* Each key may mean a read from the table, and the lock holds a cancel off. */
 		if (i > 0 && (QueryCancelPending || ProcDiePending))
 			return i;
-		if (!must_be_unique(check->order, entries[i]))
-			continue;
-		offset = page_find(check->order, leaf->page, offset, entries[i], true);
-
-		Verdict verdict = judge_key(check, leaf, offset, entries[i]);
-
-		if (verdict == KEY_IS_IN_DOUBT)
+		if (must_be_unique(check->order, entries[i]))
+			offset = judge_key(check, leaf->buffer, offset, entries[i], &verdict);
+		if (verdict.state == KEY_IS_IN_DOUBT)
 			return i;
-		if (verdict == KEY_IS_TAKEN)
+		if (verdict.state == KEY_IS_TAKEN)
 		{
-			/* Under SERIALIZABLE, a failure that is worth retrying comes before the violation. */
-			CheckForSerializableConflictIn(check->order->index, NULL,
-										   BufferGetBlockNumber(leaf->buffer));
-			note_duplicate(check, entries[i]);
+			refuse_on_leaf(check, leaf->buffer, entries[i], &verdict);
+			entries[i] = NULL;
 		}
 	}
 	return count;
+}
+
+/* Items move only to the right, so none is missed although each leaf is let go before the next. */
+static Verdict
+judge_on_all_leaves(UniqueCheck *check, IndexTuple entry, BTScanInsert key)
+{
+	Relation index = check->order->index;
+	Verdict verdict = {KEY_IS_FREE};
+	Buffer buffer;
+
+	_bt_freestack(BTREE_LOCK_LEAF(index, check->table, key, &buffer));
+	for (;;)
+	{
+		Page page = BufferGetPage(buffer);
+		BTPageOpaque opaque = BTPageGetOpaque(page);
+
+		if (!P_IGNORE(opaque))
+			judge_key(check, buffer, page_first_item(page), entry, &verdict);
+		if (verdict.state == KEY_IS_TAKEN || P_RIGHTMOST(opaque) ||
+			(!P_IGNORE(opaque) && _bt_compare(index, key, page, P_HIKEY) < 0))
+			break;
+		buffer = _bt_relandgetbuf(index, buffer, opaque->btpo_next, BT_WRITE);
+	}
+	if (verdict.state == KEY_IS_TAKEN)
+		refuse_on_leaf(check, buffer, entry, &verdict);
+	_bt_relbuf(index, buffer);
+	return verdict;
+}
+
+bool
+check_against_index(UniqueCheck *check, IndexTuple entry, BTScanInsert key)
+{
+	Assert(key->scantid == NULL);
+	for (;;)
+	{
+		Verdict verdict = judge_on_all_leaves(check, entry, key);
+
+		/* A load that is sure to fail waits for no one. */
+		if (verdict.state != KEY_IS_IN_DOUBT || check->first->entry != NULL)
+			return verdict.state == KEY_IS_FREE;
+		if (verdict.speculative_token != 0)
+			SpeculativeInsertionWait(verdict.rival, verdict.speculative_token);
+		else
+			XactLockTableWait(verdict.rival, check->order->index, &entry->t_tid, XLTW_InsertIndex);
+		CHECK_FOR_INTERRUPTS();
+	}
 }
 
 void

@@ -8,6 +8,9 @@
 #ifndef GPUXML_STORE_INDEX_UNIQUE_H
 #define GPUXML_STORE_INDEX_UNIQUE_H
 
+#include "access/tableam.h"
+
+#include "store/index/diverted.h"
 #include "store/index/page.h"
 
 /* The first duplicate that is known so far, in any index of a load. */
@@ -24,32 +27,37 @@ typedef struct UniqueCheck
 	const KeyOrder *order;
 	Relation table;
 	Duplicate *first;
+	const Diversion *diversion; /* NULL if a duplicate is an error */
+	uint64 refusals;
+
+	/* Made when the first row is looked at. */
+	MemoryContext context;
+	IndexFetchTableData *fetch;
+	TupleTableSlot *slot;
 } UniqueCheck;
 
-/* Whether the index forbids another row with this entry's key. */
-static inline bool
-must_be_unique(const KeyOrder *order, IndexTuple entry)
-{
-	if (!order->index->rd_index->indisunique)
-		return false;
-	if (IndexTupleHasNulls(entry) && HAS_DISTINCT_NULLS(order->index))
-		for (uint32 i = 0; i < order->column_count; i++)
-			if (entry_is_null(entry, i))
-				return false;
-	return true;
-}
+extern void unique_check_end(UniqueCheck *check);
 
 /* Whether the entry would be reported, if it proved to be a duplicate. */
 extern bool would_be_first(const UniqueCheck *check, IndexTuple entry);
 
-extern void note_duplicate(const UniqueCheck *check, IndexTuple entry);
+/* Notes a duplicate, or diverts it. `is_of_this_load` is about the row that has the key. */
+extern void refuse_entry(UniqueCheck *check, IndexTuple entry, bool is_of_this_load);
 
 /*
- * Notes the duplicates among sorted entries whose keys can lie only on this leaf. It says how many
- * entries it has judged, stopping before one that depends on a transaction in progress.
+ * Refuses the duplicates among sorted entries whose keys can lie only on this leaf, and sets them
+ * to NULL. It says how many entries it has judged, stopping before one that depends on a
+ * transaction in progress.
  */
-extern uint32 check_against_leaf(const UniqueCheck *check, const LockedLeaf *leaf,
-								 const IndexTuple *entries, uint32 count);
+extern uint32 check_against_leaf(UniqueCheck *check, const LockedLeaf *leaf, IndexTuple *entries,
+								 uint32 count);
+
+/*
+ * Looks for one entry's key on every leaf that may have it, and waits for any transaction that it
+ * depends on. If another row has the key, it refuses the entry and returns false. `key` is the
+ * entry's, with no tid. No page may be locked.
+ */
+extern bool check_against_index(UniqueCheck *check, IndexTuple entry, BTScanInsert key);
 
 /* Raises the error that nbtree would. No page may be locked. */
 extern void raise_duplicate(const Duplicate *duplicate) __attribute__((noreturn));
