@@ -24,6 +24,7 @@ HANG_SECONDS = 180
 CANCEL_SECONDS = 1
 GROWTH_MB = 32
 AUDIT_SECONDS = 5
+FIRST_CALL_SECONDS = 0.3  # in which a backend starts its driver and loads programs
 INTERRUPTED = 0.3  # of the statements
 
 # Every load brings the same rows, and adds a line to the ledger in its transaction.
@@ -119,7 +120,9 @@ class Worker(threading.Thread):
             if self.stress.admin.execute(f"SELECT {function}(pid) FROM {running}").rowcount:
                 sent.append(asked)
 
-        timer = threading.Timer(self.random.uniform(0, self.seconds[name]), interrupt)
+        timer = threading.Timer(
+            self.random.uniform(0, self.seconds.get(name, FIRST_CALL_SECONDS)), interrupt
+        )
         timer.start()
         try:
             self.execute(name)
@@ -155,8 +158,7 @@ class Worker(threading.Thread):
             name = self.random.choice(list(DIGESTS) + LOADS)
             self.progress_at = time.monotonic()
 
-            # A driver cannot be interrupted while it builds a program, which a first call does.
-            if name in self.seconds and self.random.random() < INTERRUPTED:
+            if self.random.random() < INTERRUPTED:
                 self.execute_interrupted(name)
                 continue
             self.execute(name)

@@ -1,11 +1,11 @@
 """Ways in which an OpenCL driver could harm a backend. docs/devices.md lists them."""
 
-import fcntl
 import os
 import re
 import shutil
 import signal
-from concurrent.futures import ThreadPoolExecutor, wait
+import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import psycopg
@@ -21,10 +21,15 @@ LONG_CALL = """SELECT count(gpu_html_text(page || i)) FROM generate_series(1, 10
 @pytest.fixture
 def cache(server):
     """The default kernel cache, empty. The server is started to use it, without a home."""
-    folder = server.folder / "data/pgsql_tmp.gpuxml"
-    shutil.rmtree(folder, ignore_errors=True)
     server.start(POCL_CACHE_DIR=None, HOME=None)
-    return folder
+    return server.own_files
+
+
+@pytest.fixture
+def no_compiler(server):
+    """As `cache`, but with no background worker to be had, so backends compile by themselves."""
+    server.start("-c max_worker_processes=0", POCL_CACHE_DIR=None, HOME=None)
+    return server.own_files
 
 
 def works(db):
@@ -47,7 +52,7 @@ def signal_set(task, field):
 
 
 @pytest.mark.parametrize("before_jit", ["SELECT", "SELECT gpuxml_devices()"])
-def test_cold_build_beside_the_jit(server, cache, before_jit):
+def test_cold_build_beside_the_jit(server, no_compiler, before_jit):
     with server.connect("cpu") as db:
         db.execute(before_jit)
         if db.execute("SELECT pg_jit_available()").fetchone() != (True,):
@@ -57,10 +62,10 @@ def test_cold_build_beside_the_jit(server, cache, before_jit):
         assert db.execute("SELECT sum(i) FROM generate_series(1, 4) i").fetchall() == [(10,)]
 
 
-def test_signals_stay_with_the_backend(server, cache):
-    for state in ("nothing cached", "only the program cached", "all cached"):
-        if state == "only the program cached":
-            for library in cache.rglob("*.so"):
+def test_signals_stay_with_the_backend(server, no_compiler):
+    for state in ("nothing cached", "only the binaries cached", "all cached"):
+        if state == "only the binaries cached":
+            for library in no_compiler.rglob("*.so"):
                 library.unlink()
         with server.connect("cpu") as db, server.connect() as other:
             pid = db.info.backend_pid
@@ -93,7 +98,7 @@ def test_driver_threads_block_signals(db, device):
     assert all(BACKEND_SIGNALS <= signal_set(task, "SigBlk") for task in tasks)
 
 
-def test_timeouts_during_a_cold_build(server, cache):
+def test_timeouts_during_a_cold_build(server, no_compiler):
     """A timeout signals the whole process group, which includes the linker that PoCL runs."""
     with server.connect("cpu") as db, ThreadPoolExecutor() as pool:
         db.execute("SET statement_timeout = '50ms'")
@@ -119,17 +124,18 @@ def test_interrupting_kernels(server, kind, function):
             assert db.closed or works(db)
 
 
-def test_exit_while_a_driver_thread_compiles(server, cache):
-    for _ in range(4):
-        for library in cache.rglob("*.so"):
-            library.unlink()
+def test_exit_while_a_driver_thread_compiles(server, no_compiler):
+    for delay in (0, 0.1, 0.3, 0.6):
+        server.control.compiles = 0
         with server.watched("cpu") as db, ThreadPoolExecutor() as pool:
             pid = db.info.backend_pid
             call = pool.submit(db.execute, LONG_CALL)
-            wait_until(lambda call=call: server.control.launches > 0 or call.done())
+            wait_until(lambda: server.control.compiles + server.control.launches > 0)
+            time.sleep(delay)
             os.kill(pid, signal.SIGTERM)
             assert "administrator command" in str(call.exception())
         wait_until(lambda pid=pid: not Path(f"/proc/{pid}").exists())
+    assert works_in_new_backend(server)
 
 
 def test_preloading_starts_no_driver(server):
@@ -156,7 +162,7 @@ def test_cache_is_private_and_stops_growing(server, cache):
     assert works_in_new_backend(server)
     assert cache.stat().st_mode & 0o077 == 0
     libraries = {path: path.stat().st_mtime_ns for path in cache.rglob("*.so")}
-    files = set(cache.rglob("*"))
+    files = {path for path in cache.rglob("*") if not path.name.startswith("order-")}
     assert libraries
 
     # Other sizes of launch use the same compiled kernels.
@@ -170,6 +176,7 @@ def test_cache_is_private_and_stops_growing(server, cache):
 def test_damaged_cache(server, cache):
     assert works_in_new_backend(server)
     damages = {
+        "*.binary": [lambda _: b"", lambda w: w[: len(w) // 2], lambda w: w[:99] + w[99:][::-1]],
         "*.so": [lambda _: b"", lambda whole: whole[: len(whole) // 2], lambda w: bytes(len(w))],
         "*.bc": [lambda _: b"", lambda whole: whole[: len(whole) // 8 * 4]],
     }
@@ -194,23 +201,40 @@ def test_cache_that_cannot_be_written(server, cache):
         cache.chmod(0o700)
 
 
-def test_backends_take_turns_at_compiling(server, cache):
-    with ThreadPoolExecutor() as pool:
-        assert all(pool.map(works_in_new_backend, [server] * 4))
-    [program], [kernel, *_] = cache.glob("built-*-text_html"), cache.glob("built-*-run_html_*")
-    for marker in (program, kernel):
-        assert marker.stat().st_size > 0
-        with server.connect("cpu") as db, server.connect() as other, ThreadPoolExecutor() as pool:
-            polling = f"""SELECT FROM pg_stat_activity
-                          WHERE pid = {db.info.backend_pid} AND wait_event_type = 'Extension'"""
-            with marker.open("wb") as compiling:
-                fcntl.flock(compiling, fcntl.LOCK_EX)
-                call = pool.submit(works, db)
-                wait_until(lambda q=polling, call=call: other.execute(q).rowcount or call.done())
-                assert not wait([call], timeout=1).done
-                db.cancel()
-                assert isinstance(call.exception(), psycopg.errors.QueryCanceled)
-            assert works(db)
+def test_backends_take_turns_at_compiling(server):
+    server.start("-c max_worker_processes=0")
+    server.forget_binaries()
+    server.control.holds_compiles = 1
+    with ThreadPoolExecutor() as pool, server.connect() as db:
+        calls = [pool.submit(works_in_new_backend, server) for _ in range(4)]
+        waiting = "SELECT FROM pg_stat_activity WHERE wait_event_type = 'Extension'"
+        wait_until(lambda: server.control.compiles > 0 and db.execute(waiting).rowcount == 4)
+        server.control.holds_compiles = 0
+        assert all(call.result() for call in calls)
+    assert server.control.compiles == 2  # the programs for HTML and for scans
+
+
+def test_cache_is_left_out_of_copies(server):
+    server.start()
+    assert works_in_new_backend(server)
+    server.run(f"pg_basebackup -h {server.folder} -D copy -c fast --no-sync".split())
+    server.stop()
+    copy = server.folder / "copy"
+    try:
+        assert list(server.own_files.iterdir()) and not list(copy.rglob("*gpuxml*"))
+        options = f"-k {server.folder} -c listen_addresses= -c fsync=off"
+        options += " -c wal_log_hints=on -c wal_keep_size=1GB"
+        (copy / "standby.signal").touch()
+        server.run([*"pg_ctl start -D copy -l copy/log -w -o".split(), options])
+        server.run("pg_ctl promote -D copy".split())
+        with server.connect() as db:
+            db.execute("CHECKPOINT")
+        server.run("pg_ctl stop -D copy".split())
+
+        server.run("pg_rewind --no-sync -D copy --source-pgdata=data".split())
+        assert not list(copy.rglob("*gpuxml*"))
+    finally:
+        shutil.rmtree(copy)
 
 
 def test_drivers_get_file_descriptors(server, cache):

@@ -4,6 +4,7 @@ import itertools
 
 import psycopg
 import pytest
+from driver.server import wait_until
 from driver.statements import STATEMENTS, setup
 
 CLEAN = (psycopg.errors.OutOfMemory, psycopg.errors.SystemError)
@@ -114,6 +115,8 @@ def test_each_call_of_a_new_backend(server):
     statement = STATEMENTS["html_text"]
     expected = on_host(server, statement)
     failed = set()
+    with server.connect("gpu") as db:
+        db.execute(statement)
     for position in itertools.count(1):
         with server.watched("gpu") as db:
             server.control.calls_to_go = position
@@ -148,11 +151,9 @@ def test_damaged_length_is_never_stored(server, route):
 def test_auto_leaves_a_device_that_failed(server):
     start(server, "gpu")
     expected = on_host(server, HEAVY)
-    with server.watched("gpu") as db:
-        db.execute(HEAVY)
-        db.execute("SET gpuxml.device = auto")
-        db.execute(HEAVY)
-        assert last_device(db) == "gpu"
+    server.plant_costs(host=1000)
+    with server.watched("auto") as db:
+        wait_until(lambda: db.execute(HEAVY) and last_device(db) == "gpu")
         server.control.calls_to_go = 1
         with pytest.raises(CLEAN):
             db.execute(HEAVY)
@@ -170,13 +171,17 @@ def test_full_device(server):
         server.control.capacity = 0
         assert db.execute(HEAVY).fetchall() == expected
 
+    server.plant_costs(host=1000)
     with server.watched("auto") as db:
         server.control.capacity = 1
         db.execute("SELECT gpuxml_devices()")
-        for _ in range(500):  # until the time lost on the host would pay for starting the device
-            assert db.execute(HEAVY).fetchall() == expected
-            if "passing over device" in server.log.read_text():
-                break
+        wait_until(
+            lambda: (
+                db.execute(HEAVY).fetchall() != expected
+                or "passing over device" in server.log.read_text()
+            )
+        )
+        assert db.execute(HEAVY).fetchall() == expected
         [(note,)] = db.execute("SELECT note FROM gpuxml_devices() WHERE type = 'gpu'")
         assert "clCreateBuffer" in note
         assert last_device(db) == "host"

@@ -4,6 +4,14 @@
 
 #include "utils/guc_tables.h"
 
+/*
+ * Without this flag a setting loses its placeholder's value when a parallel worker is the first to
+ * load the library. Minor releases from before November 2024 lack it.
+ */
+#ifndef GUC_ALLOW_IN_PARALLEL
+#define GUC_ALLOW_IN_PARALLEL 0
+#endif
+
 /* A setting or its placeholder, or NULL. */
 static inline const struct config_generic *
 setting_find(const char *name)

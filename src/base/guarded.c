@@ -148,11 +148,10 @@ trusted_value(const struct config_generic *placeholder)
 	return value != NULL ? pstrdup(value) : NULL;
 }
 
-/* Only a reload may set anything in parallel mode, where PostgreSQL drops every placeholder. */
 static void
 put_back(const char *name, const char *value, GucSource source)
 {
-	set_config_option(name, value, PGC_SIGHUP, source, GUC_ACTION_SET, true, WARNING, true);
+	set_config_option(name, value, PGC_SIGHUP, source, GUC_ACTION_SET, true, WARNING, false);
 }
 
 void
@@ -167,8 +166,8 @@ limit_define(Limit *limit)
 		limit->set_by_superuser = -1;
 	limit->is_being_defined = true;
 	DefineCustomIntVariable(limit->name, limit->description, limit->details, limit->variable,
-							limit->initial, limit->least, limit->most, PGC_USERSET, limit->unit,
-							limit->check, NULL, NULL);
+							limit->initial, limit->least, limit->most, PGC_USERSET,
+							limit->unit | GUC_ALLOW_IN_PARALLEL, limit->check, NULL, NULL);
 	limit->is_being_defined = false;
 	if (had_placeholder && IsUnderPostmaster &&
 		setting_find(limit->name)->reset_source == PGC_S_DEFAULT &&
@@ -176,7 +175,10 @@ limit_define(Limit *limit)
 		put_back(limit->name, text, source);
 }
 
-/* A refused value may have hidden one for the role or the database, so then nothing is allowed. */
+/*
+ * A refused value may have hidden one for the role or the database, so then nothing is allowed. A
+ * parallel worker is told only its leader's current value, so there any value hides the others.
+ */
 void
 allow_list_define(const char *name, const char *description, const char *details, char **variable,
 				  const char *initial, GucStringCheckHook check, GucStringAssignHook assign)
@@ -185,10 +187,9 @@ allow_list_define(const char *name, const char *description, const char *details
 	bool may_hide =
 		placeholder != NULL && (placeholder->reset_source != PGC_S_DEFAULT ||
 								(IsInParallelMode() && placeholder->source != PGC_S_DEFAULT));
-	const char *trusted = IsInParallelMode() ? trusted_value(placeholder) : NULL;
 
 	DefineCustomStringVariable(name, description, details, variable, initial, PGC_SUSET,
-							   GUC_LIST_INPUT, check, assign, NULL);
+							   GUC_LIST_INPUT | GUC_ALLOW_IN_PARALLEL, check, assign, NULL);
 	if (may_hide && IsUnderPostmaster && setting_find(name)->reset_source == PGC_S_DEFAULT)
-		put_back(name, trusted != NULL ? trusted : "", PGC_S_CLIENT);
+		put_back(name, "", PGC_S_CLIENT);
 }

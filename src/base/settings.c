@@ -6,6 +6,7 @@
 #include "utils/guc.h"
 #include "utils/varlena.h"
 
+#include "base/compat_guc.h"
 #include "base/cores.h"
 #include "base/guarded.h"
 #include "base/settings.h"
@@ -137,13 +138,13 @@ check_device(char **value, void **extra, GucSource source)
 void
 settings_define(void)
 {
-	DefineCustomStringVariable("gpuxml.device", "Where kernels run.",
-							   "auto, gpu, cpu, host, or part of a device's name.", &gpuxml_device,
-							   "auto", PGC_USERSET, 0, check_device, NULL, NULL);
+	DefineCustomStringVariable(
+		"gpuxml.device", "Where kernels run.", "auto, gpu, cpu, host, or part of a device's name.",
+		&gpuxml_device, "auto", PGC_USERSET, GUC_ALLOW_IN_PARALLEL, check_device, NULL, NULL);
 	DefineCustomIntVariable("gpuxml.batch_size", "Input bytes per batch.",
 							"0 picks the device's default.", &gpuxml_batch_size, 0, 0,
-							1024 * MEGABYTE, PGC_USERSET, GUC_UNIT_BYTE, check_batch_size, NULL,
-							NULL);
+							1024 * MEGABYTE, PGC_USERSET, GUC_UNIT_BYTE | GUC_ALLOW_IN_PARALLEL,
+							check_batch_size, NULL, NULL);
 	allow_list_define("gpuxml.allowed_devices", "The types of OpenCL device that may be used.",
 					  "With an empty list no driver is loaded.", &allowed_devices, "gpu,cpu",
 					  check_allowed_devices, assign_allowed_devices);
@@ -151,14 +152,17 @@ settings_define(void)
 	limit_define(&device_memory);
 	limit_define(&threads);
 	DefineCustomBoolVariable("gpuxml.gpu_shape", "Runs the GPU form of kernels on a CPU device.",
-							 "For testing without a GPU.", &gpuxml_gpu_shape, false, PGC_USERSET, 0,
-							 NULL, NULL, NULL);
-	DefineCustomEnumVariable(
-		"gpuxml.route", "How a load stores rows, where the table allows a choice.", NULL,
-		&gpuxml_route, ROUTE_SETTING_AUTO, routes, PGC_USERSET, 0, NULL, NULL, NULL);
+							 "For testing without a GPU.", &gpuxml_gpu_shape, false, PGC_USERSET,
+							 GUC_ALLOW_IN_PARALLEL, NULL, NULL, NULL);
+	DefineCustomEnumVariable("gpuxml.route",
+							 "How a load stores rows, where the table allows a choice.", NULL,
+							 &gpuxml_route, ROUTE_SETTING_AUTO, routes, PGC_USERSET,
+							 GUC_ALLOW_IN_PARALLEL, NULL, NULL, NULL);
 	DefineCustomEnumVariable("gpuxml.diagonal_schedule", "How diagonal computations are laid out.",
 							 "For testing and tuning.", &gpuxml_diagonal_schedule, SCHEDULE_AUTO,
-							 diagonal_schedules, PGC_USERSET, 0, NULL, NULL, NULL);
+							 diagonal_schedules, PGC_USERSET, GUC_ALLOW_IN_PARALLEL, NULL, NULL,
+							 NULL);
 	DefineCustomBoolVariable("gpuxml.profile", "Reports the time in each kernel after a call.",
-							 NULL, &gpuxml_profile, false, PGC_USERSET, 0, NULL, NULL, NULL);
+							 NULL, &gpuxml_profile, false, PGC_USERSET, GUC_ALLOW_IN_PARALLEL, NULL,
+							 NULL, NULL);
 }

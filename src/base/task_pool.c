@@ -206,6 +206,7 @@ start_threads(int wanted)
 	while (pool.started < wanted &&
 		   pthread_create(&thread, NULL, serve, &pool.workers[pool.started + 1]) == 0)
 	{
+		pthread_setname_np(thread, "gpuxml task");
 		pthread_detach(thread);
 		pthread_mutex_lock(&pool.lock);
 		pool.started++;

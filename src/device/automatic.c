@@ -65,7 +65,7 @@ saving_ms(const Program *program, DeviceType type, double host_ms, int threads)
 {
 	double on_host = host_ms * host_ratio(program, threads);
 	double ratio = time_ratio(program, type, 0);
-	double waits = ROUND_TRIPS_PER_CALL * Max(round_trip_ms(type), 0);
+	double waits = Max(ROUND_TRIPS_PER_CALL * round_trip_ms(type), MIN_DEVICE_MS);
 
 	if (type == DEVICE_GPU)
 		return on_host - host_ms * Max(ratio, 0) / GPU_PREFERENCE - waits;

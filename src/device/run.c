@@ -53,9 +53,13 @@ set_threads(Run *run, uint32 threads)
 static void
 take_on_call(Run *run)
 {
+	/* Setting both of these gives small calls the threads too, so that tests reach them. */
+	bool wants_threads = latest_choice.host_ms >= MIN_THREADED_MS ||
+						 (gpuxml_batch_size > 0 && gpuxml_max_threads > 0);
+
 	((RunState *) run)->call = latest_choice;
 	if (run->type == DEVICE_HOST)
-		set_threads(run, latest_choice.host_ms >= MIN_THREADED_MS ? task_pool_size() : 1);
+		set_threads(run, wants_threads ? task_pool_size() : 1);
 }
 
 Run *

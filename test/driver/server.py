@@ -4,6 +4,7 @@ import ctypes
 import mmap
 import os
 import pwd
+import random
 import re
 import shutil
 import subprocess
@@ -23,7 +24,8 @@ class Control(ctypes.Structure):
     _fields_ = [
         (name, ctypes.c_int64)
         for name in "pid calls_to_go allocations_to_go capacity max_allocation events bytes "
-        "peak_bytes largest_buffer launches damage damaged_size".split()
+        "peak_bytes largest_buffer launches damage damaged_size "
+        "holds_starts holds_compiles compiles compiler_pid version".split()
     ] + [("failed", ctypes.c_char * 32)]
 
 
@@ -40,6 +42,7 @@ class Server:
     def __init__(self):
         self.folder = Path(tempfile.mkdtemp(prefix="gpuxml-server."))
         self.log = self.folder / "log"
+        self.own_files = self.folder / "data/base/pgsql_tmp.gpuxml"
         subprocess.run(["make", "-s", "-C", ROOT, "build/shim.so"], check=True)
         shutil.copy(ROOT / "build/shim.so", self.folder)
         with (self.folder / "control").open("w+b") as file:
@@ -59,6 +62,9 @@ class Server:
         )
 
     def start(self, options="", **environment):
+        """The server has measured nothing yet."""
+        shutil.rmtree(self.own_files, ignore_errors=True)
+        ctypes.memset(ctypes.byref(self.control), 0, ctypes.sizeof(Control))
         shim = {"LD_PRELOAD": self.folder / "shim.so", "SHIM_CONTROL": self.folder / "control"}
         options = f"-k {self.folder} -c listen_addresses= -c fsync=off {options}"
         self.run([*"pg_ctl start -D data -l log -w -o".split(), options], **shim | environment)
@@ -79,8 +85,22 @@ class Server:
         return connect(device, host=str(self.folder), prepare_threshold=None, **parameters)
 
     def watched(self, device=None):
-        """A new connection, on which the shim's control starts afresh."""
+        """A new connection, on which the shim's watch starts afresh."""
         db = self.connect(device)
-        ctypes.memset(ctypes.byref(self.control), 0, ctypes.sizeof(Control))
+        ctypes.memset(ctypes.byref(self.control), 0, Control.holds_starts.offset)
+        self.control.failed = b""
         self.control.pid = db.info.backend_pid
         return db
+
+    def forget_binaries(self):
+        """Makes the driver seem new. PoCL's own cache stays, so compiling again is quick."""
+        self.control.version = random.randrange(1, 1 << 62)
+
+    def plant_costs(self, **ratios):
+        """As if the server had measured these times for every program, by type of device."""
+        self.run(["mkdir", "-p", self.own_files])
+        for source in ROOT.glob("kernels/*/*.cl"):
+            for kind, ratio in ratios.items():
+                for threads in range(1, 17) if kind == "host" else [0]:
+                    name = f"cost-{source.parent.name}_{source.stem}-{kind}-{threads}"
+                    (self.own_files / name).write_text(str(ratio))

@@ -3,9 +3,11 @@
  *
  * SHIM_AS_GPU makes every device call itself a GPU, so that the extension keeps separate host and
  * device memory, and fills new buffers with rubbish. A forgotten transfer then shows without a GPU.
+ * The operating system then seems to have a GPU driver too.
  *
  * SHIM_CONTROL names a file that holds a Control, through which a test watches one backend and
- * makes its OpenCL calls or allocations fail, or damages what it reads from the device.
+ * makes its OpenCL calls or allocations fail, or damages what it reads from the device. It can also
+ * hold up any process that starts a driver or compiles.
  */
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>
@@ -15,6 +17,7 @@
 #include <fcntl.h>
 #include <link.h>
 #include <stdbool.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -35,7 +38,15 @@ typedef struct Control
 	int64_t launches;
 	int64_t damage;       /* XORed into the byte before each DAMAGE_MARK that is read back */
 	int64_t damaged_size; /* a read of this many bytes is also damaged in its first word */
-	char failed[32];      /* the last function made to fail */
+
+	/* These concern every process. */
+	int64_t holds_starts;   /* while it is set, loading the drivers hangs */
+	int64_t holds_compiles; /* likewise */
+	int64_t compiles;       /* of programs from source, counted before they are held */
+	int64_t compiler_pid;   /* that of the latest */
+	int64_t version;        /* is added to the driver's, so that no stored binary fits */
+
+	char failed[32]; /* the last function made to fail */
 } Control;
 
 #define DAMAGE_MARK "to be damaged"
@@ -73,7 +84,14 @@ control(void)
 {
 	static Control unwatched;
 
-	return shared != NULL && shared->pid == gettid() ? shared : &unwatched;
+	return shared != NULL && shared->pid == getpid() ? shared : &unwatched;
+}
+
+static void
+hang_while(const volatile int64_t *is_held)
+{
+	while (*is_held)
+		usleep(1000);
 }
 
 static bool
@@ -122,7 +140,7 @@ allocation_fails(void *caller, const char *function)
 	static Code extension = {.name = "gpuxml.so"}, server = {.name = ""};
 	void *frames[64];
 
-	if (shared == NULL || shared->allocations_to_go <= 0 || control() != shared ||
+	if (shared == NULL || shared->allocations_to_go <= 0 || shared->pid != gettid() ||
 		!(is_in(caller, &extension) || is_in(caller, &server)))
 		return false;
 	for (int i = backtrace(frames, 64) - 1; i >= 0; i--)
@@ -192,7 +210,6 @@ posix_memalign(void **pointer, size_t alignment, size_t size)
 #define INFO(...) (__VA_ARGS__, size_t size, void *value, size_t *needed)
 
 /* clang-format off */
-CALL(clGetPlatformIDs, (cl_uint n, cl_platform_id *ids, cl_uint *found), n, ids, found)
 CALL(clGetPlatformInfo, INFO(cl_platform_id id, cl_platform_info what), id, what, size, value, needed)
 CALL(clGetDeviceIDs, (cl_platform_id id, cl_device_type type, cl_uint n, cl_device_id *ids,
 	 cl_uint *found), id, type, n, ids, found)
@@ -212,8 +229,9 @@ CREATE(cl_context, clCreateContext, (const cl_context_properties *properties, cl
 	   void *data, cl_int *status), properties, n, ids, notify, data)
 CREATE(cl_command_queue, clCreateCommandQueue, (cl_context context, cl_device_id id,
 	   cl_command_queue_properties properties, cl_int *status), context, id, properties)
-CREATE(cl_program, clCreateProgramWithSource, (cl_context context, cl_uint n, const char **texts,
-	   const size_t *sizes, cl_int *status), context, n, texts, sizes)
+CREATE(cl_program, clCreateProgramWithBinary, (cl_context context, cl_uint n,
+	   const cl_device_id *ids, const size_t *sizes, const unsigned char **binaries, cl_int *each,
+	   cl_int *status), context, n, ids, sizes, binaries, each)
 CREATE(cl_kernel, clCreateKernel, (cl_program program, const char *name, cl_int *status),
 	   program, name)
 CREATE(void *, clEnqueueMapBuffer, (cl_command_queue queue, cl_mem memory, cl_bool blocking,
@@ -228,6 +246,34 @@ ENQUEUE(clEnqueueFillBuffer, COMMAND(cl_mem memory, const void *pattern, size_t 
 ENQUEUE(clEnqueueNDRangeKernel, COMMAND(cl_kernel kernel, cl_uint dimensions, const size_t *offset,
 		const size_t *global, const size_t *local), kernel, dimensions, offset, global, local)
 /* clang-format on */
+
+int
+access(const char *path, int mode)
+{
+	return as_gpu && strcmp(path, "/dev/kfd") == 0 ? 0 : REAL(access)(path, mode);
+}
+
+cl_int
+clGetPlatformIDs(cl_uint n, cl_platform_id *ids, cl_uint *found)
+{
+	if (shared != NULL)
+		hang_while(&shared->holds_starts);
+	return CALL_FAILS ? CL_OUT_OF_RESOURCES : REAL(clGetPlatformIDs)(n, ids, found);
+}
+
+cl_program
+clCreateProgramWithSource(cl_context context, cl_uint n, const char **texts, const size_t *sizes,
+						  cl_int *status)
+{
+	if (shared != NULL)
+	{
+		shared->compiler_pid = getpid();
+		__atomic_fetch_add(&shared->compiles, 1, __ATOMIC_SEQ_CST);
+		hang_while(&shared->holds_compiles);
+	}
+	*status = CL_OUT_OF_HOST_MEMORY;
+	return CALL_FAILS ? NULL : REAL(clCreateProgramWithSource)(context, n, texts, sizes, status);
+}
 
 cl_int
 clEnqueueReadBuffer(cl_command_queue queue, cl_mem memory, cl_bool blocking, size_t offset,
@@ -261,6 +307,9 @@ clGetDeviceInfo(cl_device_id id, cl_device_info what, size_t size, void *value, 
 		*(cl_device_type *) value = CL_DEVICE_TYPE_GPU;
 	if (value != NULL && what == CL_DEVICE_MAX_MEM_ALLOC_SIZE && control()->max_allocation > 0)
 		*(cl_ulong *) value = control()->max_allocation;
+	if (status == CL_SUCCESS && value != NULL && what == CL_DRIVER_VERSION && shared != NULL &&
+		shared->version != 0)
+		snprintf(value, size, "%lld", (long long) shared->version);
 	return status;
 }
 

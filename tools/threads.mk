@@ -1,0 +1,22 @@
+# The library under ThreadSanitizer, which gcc brings with it.
+
+THREAD_CHECKED = $(addprefix build/threads/,$(PORTABLE_OBJS))
+THREAD_FLAGS = -O1 -g1 -fPIC -std=gnu11 -pthread -w -fno-strict-aliasing -fwrapv \
+	-ffp-contract=off -fsanitize=thread
+
+# The plain object stands for the headers and generated files that its source needs.
+build/threads/%.o: %.c %.o
+	@mkdir -p $(@D)
+	$(CC) $(filter-out -DHAS_HOST_AVX2,$(CPPFLAGS)) $(THREAD_FLAGS) -c -o $@ $<
+
+build/threads/gpuxml.so: $(THREAD_CHECKED)
+	$(CC) $(THREAD_FLAGS) -shared -o $@ $^ $(SHLIB_LINK)
+
+# With a batch size and a number of threads set, even small calls use the threads.
+.PHONY: test-threads
+test-threads:
+	@tools/install-packages test
+	@$(MAKE) -s -j"$$(nproc)" build/threads/gpuxml.so
+	@LIBRARY=build/threads/gpuxml.so DEVICES=host PGCONF='-c jit=off -c fsync=off' \
+		SERVER_WRAPPER="env LD_PRELOAD=$$($(CC) -print-file-name=libtsan.so)" test/with-cluster \
+		/usr/bin/python3 -m pytest -q --tb=short test/test_host_threads.py
