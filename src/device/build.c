@@ -220,8 +220,9 @@ program_build(const Program *program, Device *device, bool gpu_shape, bool wait,
 			return false;
 		errand_start(&build->errand, load_or_compile);
 	}
-	if (!errand_has_ended(&build->errand, wait))
-		return false;
+	for (; !errand_has_ended(&build->errand); errand_sleep())
+		if (!wait)
+			return false;
 	if (build->built != NULL)
 		return true;
 	device_fail_call(device, build->errand.call, build->errand.status);

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "common/hashfn.h"
+#include "storage/ipc.h"
 
 #include "base/settings.h"
 #include "device/internal.h"
@@ -126,22 +127,37 @@ add_device(const Device *found)
 	device_count++;
 }
 
-/* As errand_has_ended(). A driver that hangs would otherwise go unnoticed, since calls go on. */
-static bool
-has_started(Errand *errand, bool wait)
+/* A driver that hangs would otherwise go unnoticed, since calls go on without it. */
+static void
+complain_if_slow(const Errand *errand)
 {
 	static bool has_complained;
 
-	if (errand_has_ended(errand, wait))
-		return true;
-	if (!has_complained && clock_ms() - errand->began_ms > SLOW_START_MS)
+	if (has_complained || !errand->is_running || clock_ms() - errand->began_ms < SLOW_START_MS)
+		return;
+	has_complained = true;
+	ereport(LOG, errmsg("an OpenCL driver has not started after %d ms", SLOW_START_MS),
+			errdetail("Until it has, gpuxml.device = auto keeps calls on the host."));
+}
+
+static void
+complain_at_exit(int code, Datum argument)
+{
+	complain_if_slow(&discovery.errand);
+	for (int i = 0; i < device_count; i++)
+		complain_if_slow(&devices[i].start.errand);
+}
+
+static bool
+has_started(Errand *errand, bool wait)
+{
+	for (; !errand_has_ended(errand); errand_sleep())
 	{
-		has_complained = true;
-		ereport(LOG,
-				errmsg("gpuxml stays on the host: an OpenCL driver has not started after %d ms",
-					   SLOW_START_MS));
+		complain_if_slow(errand);
+		if (!wait)
+			return false;
 	}
-	return false;
+	return true;
 }
 
 /* Returns whether the devices are known. Without `wait` it only gets the work going. */
@@ -153,6 +169,8 @@ devices_discover(bool wait)
 	if (!discovery.errand.was_started)
 	{
 		driver_prepare();
+		if (discovery.errand.function == NULL)
+			on_shmem_exit(complain_at_exit, 0);
 		discovery.count = 0;
 		errand_start(&discovery.errand, ask_drivers);
 	}

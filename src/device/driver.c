@@ -244,33 +244,36 @@ errand_start(Errand *errand, void (*function)(Errand *errand))
 	pthread_attr_destroy(&attributes);
 }
 
-/*
- * After it returns true, the caller takes the outcome and may start the errand again. The wait can
- * be cancelled. It lets signals in only just after the backend's own handlers have been put back.
- */
+/* After it returns true, the caller takes the outcome and may start the errand again. */
 bool
-errand_has_ended(Errand *errand, bool wait)
+errand_has_ended(Errand *errand)
 {
 	Assert(errand->was_started);
-	while (errand->is_running && wait)
-	{
-		sigset_t saved;
-
-		CHECK_FOR_INTERRUPTS();
-		block_signals(&saved);
-		PG_TRY();
-		{
-			driver_sleep(ERRAND_POLL_MS);
-		}
-		PG_FINALLY();
-		{
-			restore_handlers();
-			pthread_sigmask(SIG_SETMASK, &saved, NULL);
-		}
-		PG_END_TRY();
-	}
 	errand->was_started = errand->is_running;
 	return !errand->was_started;
+}
+
+/*
+ * Waits a moment for an errand to end. It can be cancelled, but lets signals in only just after the
+ * backend's own handlers have been put back.
+ */
+void
+errand_sleep(void)
+{
+	sigset_t saved;
+
+	block_signals(&saved);
+	PG_TRY();
+	{
+		driver_sleep(ERRAND_POLL_MS);
+	}
+	PG_FINALLY();
+	{
+		restore_handlers();
+		pthread_sigmask(SIG_SETMASK, &saved, NULL);
+	}
+	PG_END_TRY();
+	CHECK_FOR_INTERRUPTS();
 }
 
 /* Notes the outcome of an errand's latest call, and returns whether it succeeded. */

@@ -112,7 +112,7 @@ typedef struct RunState
 	struct HostQueue *host_queue; /* on the host's threads */
 	DeviceBuffer *scan_totals;
 	DeviceBuffer *stop_flag;
-	bool is_stop_flag_clear;
+	bool must_clear_stop_flag;
 	List *profile;
 } RunState;
 
@@ -180,7 +180,8 @@ extern void driver_finish_at_exit(cl_command_queue queue);
 extern void driver_wake_up(void);
 extern void driver_sleep(long ms);
 extern void errand_start(Errand *errand, void (*function)(Errand *errand));
-extern bool errand_has_ended(Errand *errand, bool wait);
+extern bool errand_has_ended(Errand *errand);
+extern void errand_sleep(void);
 extern bool errand_check(Errand *errand, cl_int status, const char *call);
 extern void device_fail(Device *device, const char *format, ...) pg_attribute_printf(2, 3);
 extern void device_fail_call(Device *device, const char *call, cl_int status);

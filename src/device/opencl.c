@@ -119,9 +119,7 @@ abandon(RunState *state)
 		for (int i = 0; i < state->pending_count; i++)
 			clWaitForEvents(1, &state->pending[i].event);
 	forget_pending(state);
-
-	/* run_stop_flag() clears it when it is next asked for. */
-	state->is_stop_flag_clear = false;
+	state->must_clear_stop_flag = flag != NULL;
 }
 
 /* A run may outlive the error, so it must not keep a failed command to trip over again. */

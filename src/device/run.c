@@ -186,10 +186,12 @@ run_stop_flag(Run *run)
 	RunState *state = (RunState *) run;
 
 	if (state->stop_flag == NULL)
-		state->stop_flag = buffer_create(run);
-	if (!state->is_stop_flag_clear)
-		buffer_fill(state->stop_flag, 1, 0);
-	state->is_stop_flag_clear = true;
+	{
+		DeviceBuffer *flag = buffer_create(run);
+
+		buffer_fill(flag, 1, 0);
+		state->stop_flag = flag;
+	}
 	return state->stop_flag;
 }
 
@@ -200,6 +202,11 @@ run_launch(Run *run, Kernel *kernel, uint32 items, void *const *arguments)
 
 	if (items == 0)
 		return;
+	if (unlikely(state->must_clear_stop_flag))
+	{
+		buffer_fill(state->stop_flag, 1, 0);
+		state->must_clear_stop_flag = false;
+	}
 	run->stats.launches++;
 	state->call.launched |= PROGRAM_BIT(kernel->program);
 	run->device->operations->launch(state, kernel, items, arguments);

@@ -1,4 +1,4 @@
-# The library under ThreadSanitizer, which gcc brings with it.
+# Checks of the device layer: under ThreadSanitizer, which gcc brings with it, and on a third driver.
 
 THREAD_CHECKED = $(addprefix build/threads/,$(PORTABLE_OBJS))
 THREAD_FLAGS = -O1 -g1 -fPIC -std=gnu11 -pthread -w -fno-strict-aliasing -fwrapv \
@@ -12,11 +12,14 @@ build/threads/%.o: %.c %.o
 build/threads/gpuxml.so: $(THREAD_CHECKED)
 	$(CC) $(THREAD_FLAGS) -shared -o $@ $^ $(SHLIB_LINK)
 
-# With a batch size and a number of threads set, even small calls use the threads.
-.PHONY: test-threads
+.PHONY: test-threads test-intel
 test-threads:
 	@tools/install-packages test
 	@$(MAKE) -s -j"$$(nproc)" build/threads/gpuxml.so
 	@LIBRARY=build/threads/gpuxml.so DEVICES=host PGCONF='-c jit=off -c fsync=off' \
 		SERVER_WRAPPER="env LD_PRELOAD=$$($(CC) -print-file-name=libtsan.so)" test/with-cluster \
 		/usr/bin/python3 -m pytest -q --tb=short test/test_host_threads.py
+
+test-intel:
+	@tools/install-packages test
+	@test/intel
