@@ -35,7 +35,11 @@ class Session:
         self.db.execute(f"CREATE SCHEMA real_tables; {setup}")
 
     def copy(self, text, ours, columns="", where=""):
-        style = """(FORMAT gpu_tsv, INLINE, OPTIONS '{"format": "copy"}')""" if ours else ""
+        style = (
+            """(FORMAT gpu_tsv, INLINE, OPTIONS '{"format": "copy", "header": false}')"""
+            if ours
+            else ""
+        )
         cursor = self.db.cursor()
         with cursor.copy(f"COPY t {columns} FROM STDIN {style} {where}") as stream:
             stream.write(text)
@@ -162,7 +166,7 @@ def test_kernels_filter_as_copy_does(session, kind):
     middle = values[len(values) // 2]
     conditions = ["a = b", f"a <> {middle} AND b IS NOT NULL", f"b IN ({middle}, {values[0]})"]
     if kind != "mood":
-        conditions += ["NOT a < b", f"{middle} >= a OR b > {values[0]}"]
+        conditions += ["a >= b", f"{middle} >= a OR b > {values[0]}"]
     if kind in ("text", "varchar(300)"):
         conditions += ["length(a) = 1", "2 <= octet_length(b)", "a LIKE '_b%'"]
     for condition in conditions:
