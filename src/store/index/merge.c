@@ -7,6 +7,7 @@
 #include "postgres.h"
 
 #include "miscadmin.h"
+#include "port/pg_bswap.h"
 
 #include "base/task_pool.h"
 #include "store/index/merge.h"
@@ -14,8 +15,18 @@
 #define MAX_RUN_BUFFER ((size_t) 1024 * 1024)
 #define OUTPUT_SIZE ((size_t) 512 * 1024)
 
+/* Entries whose prefixes differ are in the order of those. */
+typedef struct Prefix
+{
+	uint64 high;
+	uint64 low;
+} Prefix;
+
+#define LAST_PREFIX ((Prefix){PG_UINT64_MAX, PG_UINT64_MAX})
+
 typedef struct Cursor
 {
+	Prefix prefix; /* of the next entry */
 	char *at; /* the run's next entry, which is whole unless the run is used up */
 	char *end;
 	char *buffer;
@@ -25,6 +36,7 @@ typedef struct Cursor
 struct Merge
 {
 	const KeyOrder *order;
+	bool by_bytes;
 	const Spill *spill;
 	Cursor *cursors;
 	int count;
@@ -56,13 +68,57 @@ refill(Merge *merge, Cursor *cursor)
 	cursor->end = cursor->buffer + kept + size;
 }
 
+/* The first `size` bytes, or eight if there are more, as a number. All eight must be readable. */
+static inline uint64
+leading_word(const char *bytes, size_t size)
+{
+	uint64 word;
+
+	memcpy(&word, bytes, sizeof(word));
+	return pg_ntoh64(word) & (size >= sizeof(word) ? PG_UINT64_MAX : ~(PG_UINT64_MAX >> 8 * size));
+}
+
+/* The start of the first column. A lone integer leaves room for what breaks ties. */
+static inline Prefix
+entry_prefix(const KeyOrder *order, IndexTuple entry)
+{
+	const KeyColumn *column = &order->columns[0];
+	const char *value = (const char *) entry + IndexInfoFindDataOffset(entry->t_info);
+	uint64 flip = column->is_descending ? PG_UINT64_MAX : 0;
+
+	if (entry_is_null(entry, 0))
+		return column->nulls_come_first ? (Prefix){0, 0} : LAST_PREFIX;
+	if (column->kind <= KEY_UNSIGNED)
+		return (Prefix){integer_at(value, column) ^ flip,
+						order->column_count == 1 ? entry_tie(order, entry) : 0};
+
+	size_t size = column->kind == KEY_TEXT ? VARSIZE_ANY_EXHDR(value) : column->size;
+	const char *bytes = column->kind == KEY_TEXT ? VARDATA_ANY(value) : value;
+
+	return (Prefix){leading_word(bytes, size) ^ flip,
+					leading_word(bytes + sizeof(uint64), size - Min(size, sizeof(uint64))) ^ flip};
+}
+
+static inline void
+take_prefix(const Merge *merge, Cursor *cursor)
+{
+	if (cursor->at == cursor->end)
+		cursor->prefix = LAST_PREFIX;
+	else if (merge->by_bytes)
+		cursor->prefix = entry_prefix(merge->order, (IndexTuple) cursor->at);
+}
+
 static inline bool
 beats(const Merge *merge, int a, int b)
 {
 	const Cursor *x = &merge->cursors[a];
 	const Cursor *y = &merge->cursors[b];
 
-	if (unlikely(x->at == x->end || y->at == y->end))
+	/* This takes no branch on which is lower, since that could not be predicted. */
+	if (likely((x->prefix.high ^ y->prefix.high) | (x->prefix.low ^ y->prefix.low)))
+		return (x->prefix.high < y->prefix.high) |
+			   ((x->prefix.high == y->prefix.high) & (x->prefix.low < y->prefix.low));
+	if (x->at == x->end || y->at == y->end)
 		return x->at != x->end;
 	return entry_precedes(merge->order, (IndexTuple) x->at, (IndexTuple) y->at);
 }
@@ -89,10 +145,10 @@ replay(Merge *merge, int winner)
 	for (int node = (merge->count + winner) / 2; node > 0; node /= 2)
 	{
 		int other = merge->losers[node];
-		bool other_wins = beats(merge, other, winner);
+		int swap = (other ^ winner) & -(int) beats(merge, other, winner);
 
-		merge->losers[node] = other_wins ? winner : other;
-		winner = other_wins ? other : winner;
+		merge->losers[node] = other ^ swap;
+		winner ^= swap;
 	}
 	return winner;
 }
@@ -119,10 +175,11 @@ fill_output(void *argument, uint32 task)
 		Cursor *cursor = &merge->cursors[winner];
 		size_t size = entry_size(merge->order, (IndexTuple) cursor->at);
 
-		memcpy(output.data + output.size, cursor->at, size);
+		copy_words(output.data + output.size, cursor->at, size);
 		output.size += size;
 		output.count++;
 		cursor->at += size;
+		take_prefix(merge, cursor);
 		winner = replay(merge, winner);
 	}
 	merge->winner = winner;
@@ -148,6 +205,7 @@ merge_begin(const KeyOrder *order, const Spill *spill, List *runs, size_t memory
 
 	*merge = (Merge){
 		.order = order,
+		.by_bytes = by_bytes,
 		.spill = spill,
 		.cursors = palloc(count * sizeof(Cursor)),
 		.count = count,
@@ -159,10 +217,12 @@ merge_begin(const KeyOrder *order, const Spill *spill, List *runs, size_t memory
 	for (int i = 0; i < count; i++)
 	{
 		const SortedRun *run = list_nth(runs, i);
-		char *buffer = palloc(Min(merge->buffer_size, (size_t) (run->end - run->begin)));
+		size_t size = Min(merge->buffer_size, (size_t) (run->end - run->begin));
+		char *buffer = palloc(size + sizeof(Prefix)); /* a prefix may be read past the last entry */
 
-		merge->cursors[i] = (Cursor){buffer, buffer, buffer, *run};
+		merge->cursors[i] = (Cursor){{0, 0}, buffer, buffer, buffer, *run};
 		refill(merge, &merge->cursors[i]);
+		take_prefix(merge, &merge->cursors[i]);
 	}
 	merge->winner = play(merge, 1);
 	start_output(merge);

@@ -55,6 +55,16 @@ entry_size(const KeyOrder *order, IndexTuple entry)
 	return IndexTupleSize(entry) + order->trailer_size;
 }
 
+/* Copies an entry or a tuple. The memcpy() that compilers inline is slow for so few bytes. */
+static inline void *
+copy_words(void *to, const void *from, size_t size)
+{
+	Assert(size % sizeof(uint64) == 0);
+	for (size_t i = 0; i < size / sizeof(uint64); i++)
+		((uint64 *) to)[i] = ((const uint64 *) from)[i];
+	return to;
+}
+
 static inline uint64 *
 entry_trailer(IndexTuple entry)
 {

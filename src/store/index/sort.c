@@ -282,7 +282,7 @@ move_share(void *argument, uint32 task)
 		if (sort->is_from_kernels && i > 0 &&
 			!entry_precedes(sort->order, entry_of_rank(sort, i - 1), entry))
 			sort->shares[task].is_wrong = true;
-		memcpy(to, entry, size);
+		copy_words(to, entry, size);
 		to += size;
 	}
 }

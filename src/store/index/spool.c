@@ -45,7 +45,7 @@ spool_add(Spool *spool, IndexTuple tuple, uint64 row)
 	if (unlikely(entries->size + size > spool->capacity))
 		grow(spool, entries->size + size);
 
-	IndexTuple entry = memcpy(entries->data + entries->size, tuple, IndexTupleSize(tuple));
+	IndexTuple entry = copy_words(entries->data + entries->size, tuple, IndexTupleSize(tuple));
 
 	if (spool->order->trailer_size > 0)
 		*entry_trailer(entry) =

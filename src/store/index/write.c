@@ -107,7 +107,7 @@ append_item(Page page, IndexTuple tuple, bool is_dead)
 	if (unlikely(header->pd_lower + sizeof(ItemIdData) + size > header->pd_upper))
 		elog(ERROR, "the items planned for an index page do not fit it");
 	header->pd_upper -= size;
-	memcpy(page + header->pd_upper, tuple, size);
+	copy_words(page + header->pd_upper, tuple, size);
 	*(ItemId) (page + header->pd_lower) =
 		(ItemIdData){header->pd_upper, is_dead ? LP_DEAD : LP_NORMAL, size};
 	header->pd_lower += sizeof(ItemIdData);
