@@ -25,7 +25,7 @@ number_clues(GLOBAL const u8 *p, u32 n, bool is_integer, bool may_group)
 		commas += p[i] == ',';
 		last = p[i] == '.' || p[i] == ',' ? i : last;
 	}
-	if (points + commas == 0)
+	if (points + commas == 0 || (points + commas == 1 && last == n - 1))
 		return 0;
 
 	bool is_point = p[last] == '.';
@@ -49,7 +49,7 @@ decimal_clues(const Decimal *d, GLOBAL const u8 *p, u32 n, bool is_integer,
 			  const NumberSyntax *syntax)
 {
 	if (n > LONGEST_DOUBT && !d->is_grouped)
-		return d->has_point ? CLUE_NOT_COMMA : 0;
+		return d->has_point && is_digit(p[n - 1]) ? CLUE_NOT_COMMA : 0;
 	return number_clues(p, n, is_integer, syntax->thousands.size == 0);
 }
 

@@ -65,17 +65,15 @@ tuple_write(u32 item, GLOBAL const Cell *cells, GLOBAL const RowSpan *spans, GLO
 {
 	u32 slot = 8 * (slots[first_slot + item] - slots[first_slot]);
 	FormedRow row = {0, 0, spans[first_row + item].begin, 0};
-	Writer w = {out,
-				slot + format.header_size,
-				0,
-				tally,
-				pieces,
-				piece_room,
-				long_values,
-				0,
-				styles + row_styles(style_starts, &format, row.begin),
-				rare_values + (size_t) (first_row + item) * format.rare_columns,
-				0};
+	Writer w = {.out = out,
+				.at = slot + format.header_size,
+				.tally = tally,
+				.pieces = pieces,
+				.piece_room = piece_room,
+				.long_values = long_values,
+				.styles = styles + row_styles(style_starts, &format, row.begin),
+				.rare_values = rare_values,
+				.row = first_row + item};
 
 	cells += (size_t) (first_row + item) * format.columns;
 	prefetch_after(text + row.begin, spans[first_row + item].end - row.begin);

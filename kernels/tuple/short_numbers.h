@@ -17,7 +17,6 @@ typedef struct ShortNumber
 	u32 fraction;
 	u32 whole_digits;
 	u32 scale;
-	u32 clues; /* as number_clues() gives them, if the point is "." */
 	bool negative;
 } ShortNumber;
 
@@ -108,9 +107,6 @@ short_number_read(ShortNumber *number, GLOBAL const u8 *p, u32 n, u64 point)
 	number->fraction = join_fours(fraction);
 	number->whole_digits = count;
 	number->scale = scale;
-	number->clues = !has_point                                    ? 0
-					: (scale == 3) & (count <= 3) & (p[0] != '0') ? CLUE_POINT_DOUBT
-																  : CLUE_NOT_COMMA;
 	return !above_nine(fraction);
 }
 

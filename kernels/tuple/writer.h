@@ -25,9 +25,10 @@ typedef struct Writer
 	u32 piece_room;
 	GLOBAL LongValue *long_values; /* the row's that are still to come */
 	u32 long_value_count;
-	GLOBAL const u8 *styles;       /* the row's */
-	GLOBAL RareValue *rare_values; /* likewise */
-	u32 flags;                     /* for its FormedRow */
+	GLOBAL const u8 *styles; /* the row's */
+	GLOBAL RareValue *rare_values;
+	u32 row;   /* of the cells */
+	u32 flags; /* for its FormedRow */
 } Writer;
 
 /* Moves on to a multiple of `alignment`, over zeros. It may clear up to eight bytes. */
@@ -181,9 +182,9 @@ put_short_numeric(Writer *w, GLOBAL const Field *field, const ShortNumber *numbe
 }
 
 INLINE Outcome
-put_number(Writer *w, GLOBAL const Field *field, GLOBAL const u8 *p, u32 n, const RowFormat *format,
-		   u32 style)
+put_number(Writer *w, GLOBAL const Field *field, GLOBAL const u8 *p, u32 n, const RowFormat *format)
 {
+	u32 style = column_style(field, w->styles, format);
 	NumberSyntax syntax = number_syntax(format, style);
 	Decimal d;
 	NumericForm form;
@@ -207,12 +208,30 @@ put_number(Writer *w, GLOBAL const Field *field, GLOBAL const u8 *p, u32 n, cons
 	return VALUE_STORED;
 }
 
+INLINE bool
+styled_number_read(Writer *w, ShortNumber *number, GLOBAL const Field *field, GLOBAL const u8 *p,
+				   u32 n, const RowFormat *format)
+{
+	u32 style = column_style(field, w->styles, format);
+
+	if (!short_number_read(number, p, n,
+						   style == STYLE_COMMA ? ',' : format->numbers.decimal.bytes))
+		return false;
+
+	/* These are the clues that number_clues() would find. */
+	if (style == STYLE_OPEN && number->scale > 0)
+		w->flags |=
+			UNLIKELY(number->scale == 3) && number->whole_digits <= 3 && p[number->negative] != '0'
+				? CLUE_POINT_DOUBT
+				: CLUE_NOT_COMMA;
+	return true;
+}
+
 /* The usual spellings of any type but the strings. */
 INLINE bool
 put_usual(Writer *w, GLOBAL const Field *field, GLOBAL const u8 *p, u32 n, const RowFormat *format,
-		  GLOBAL const ZoneSpan *zone, u32 style)
+		  GLOBAL const ZoneSpan *zone)
 {
-	u64 point = style == STYLE_COMMA ? ',' : format->numbers.decimal.bytes;
 	ShortNumber number;
 	Moment moment;
 	u64 value;
@@ -224,16 +243,13 @@ put_usual(Writer *w, GLOBAL const Field *field, GLOBAL const u8 *p, u32 n, const
 				return false;
 			break;
 		case FIELD_FLOAT:
-			if (!short_number_read(&number, p, n, point) ||
+			if (!styled_number_read(w, &number, field, p, n, format) ||
 				!short_number_to_float(&number, field->width, &value))
 				return false;
-			w->flags |= style == STYLE_OPEN ? number.clues : 0;
 			break;
 		case FIELD_NUMERIC:
-			if (!short_number_read(&number, p, n, point) || !put_short_numeric(w, field, &number))
-				return false;
-			w->flags |= style == STYLE_OPEN ? number.clues : 0;
-			return true;
+			return styled_number_read(w, &number, field, p, n, format) &&
+				   put_short_numeric(w, field, &number);
 		case FIELD_BOOL:
 			if (!bool_read(p, n, &value))
 				return false;
@@ -259,19 +275,21 @@ put_usual(Writer *w, GLOBAL const Field *field, GLOBAL const u8 *p, u32 n, const
 
 INLINE Outcome
 put_scalar(Writer *w, GLOBAL const Field *field, GLOBAL const u8 *p, u32 n, const RowFormat *format,
-		   GLOBAL const ZoneSpan *zone, u32 style)
+		   GLOBAL const ZoneSpan *zone)
 {
-	while (UNLIKELY(!put_usual(w, field, p, n, format, zone, style)))
+	while (UNLIKELY(!put_usual(w, field, p, n, format, zone)))
 	{
 		u32 untrimmed = n;
 
+		if (field->kind == FIELD_UNUSED)
+			return VALUE_BLANK;
 		if (field->kind == FIELD_HOST || field->kind > FIELD_UUID || n > LONGEST_SPELLING)
 			return VALUE_LEFT;
 		trim_blanks(&p, &n);
 		if (n == 0)
 			return format->keep_blanks ? VALUE_LEFT : VALUE_BLANK;
 		if (field->kind <= FIELD_NUMERIC)
-			return put_number(w, field, p, n, format, style);
+			return put_number(w, field, p, n, format);
 
 		/* uuid is the one type whose input function allows no blanks. */
 		if (n == untrimmed || field->kind == FIELD_UUID)
@@ -282,9 +300,9 @@ put_scalar(Writer *w, GLOBAL const Field *field, GLOBAL const u8 *p, u32 n, cons
 
 /* Stores what rare.cl has converted, or leaves room for it. */
 INLINE Outcome
-put_rare(Writer *w, GLOBAL const Field *field)
+put_rare(Writer *w, GLOBAL const Field *field, const RowFormat *format)
 {
-	GLOBAL RareValue *value = w->rare_values + field->rare;
+	GLOBAL RareValue *value = w->rare_values + (size_t) w->row * format->rare_columns + field->rare;
 	u32 place;
 
 	w->flags |= value->clues;
@@ -326,38 +344,50 @@ put_constant(Writer *w, GLOBAL const Field *field, GLOBAL const u8 *constants)
 	return VALUE_STORED;
 }
 
+/* A value that put_scalar() has left. */
+INLINE Outcome
+put_unusual(Writer *w, GLOBAL const Field *field, GLOBAL const u8 *p, u32 n,
+			const RowFormat *format)
+{
+	Outcome outcome = VALUE_LEFT;
+
+	if (field->rare < format->rare_columns)
+		outcome = put_rare(w, field, format);
+	else if (field->rare != NONE && looks_like_other_date(p, n))
+		w->flags |= ROW_OTHER_DATE;
+	if (outcome == VALUE_LEFT && field->is_styled &&
+		column_style(field, w->styles, format) == STYLE_OPEN)
+		w->flags |= ROW_UNSETTLED;
+	return outcome;
+}
+
+INLINE Outcome
+put_textless(Writer *w, GLOBAL const Field *field, Cell cell, GLOBAL const u8 *constants)
+{
+	if (field->kind == FIELD_UNUSED)
+		return cell.size == CELL_BAD_ROW ? VALUE_LEFT : VALUE_BLANK;
+	if (cell.size == CELL_MISSING && field->has_default)
+		return put_constant(w, field, constants);
+	return cell.size > CELL_MISSING || field->checks_null ? VALUE_LEFT : VALUE_BLANK;
+}
+
 INLINE Outcome
 put_cell(Writer *w, u32 attribute, GLOBAL const Field *field, Cell cell, GLOBAL const u8 *text,
 		 GLOBAL const u8 *scratch, GLOBAL const u8 *constants, const RowFormat *format,
 		 GLOBAL const ZoneSpan *zone)
 {
-	if (UNLIKELY(field->kind == FIELD_UNUSED))
-		return cell.size == CELL_BAD_ROW ? VALUE_LEFT : VALUE_BLANK;
 	if (UNLIKELY(!CELL_HAS_TEXT(cell.size)))
-	{
-		if (cell.size == CELL_MISSING && field->has_default)
-			return put_constant(w, field, constants);
-		return cell.size > CELL_MISSING || field->checks_null ? VALUE_LEFT : VALUE_BLANK;
-	}
+		return put_textless(w, field, cell, constants);
 
 	GLOBAL const u8 *p = (cell.size & CELL_IN_SCRATCH ? scratch : text) + cell.offset;
 
 	if (field->kind == FIELD_TEXT || field->kind == FIELD_PADDED)
 		return put_string(w, attribute, field, cell, p, format) ? VALUE_STORED : VALUE_LEFT;
 
-	u32 n = CELL_LENGTH(cell.size);
-	u32 style = column_style(field, w->styles, format);
-	Outcome outcome = put_scalar(w, field, p, n, format, zone, style);
+	Outcome outcome = put_scalar(w, field, p, CELL_LENGTH(cell.size), format, zone);
 
-	if (LIKELY(outcome != VALUE_LEFT))
-		return outcome;
-	if (field->rare < format->rare_columns)
-		outcome = put_rare(w, field);
-	else if (field->rare != NONE && looks_like_other_date(p, n))
-		w->flags |= ROW_OTHER_DATE;
-	if (outcome == VALUE_LEFT && field->is_styled && style == STYLE_OPEN)
-		w->flags |= ROW_UNSETTLED;
-	return outcome;
+	return LIKELY(outcome != VALUE_LEFT) ? outcome
+										 : put_unusual(w, field, p, CELL_LENGTH(cell.size), format);
 }
 
 /* The first NULL brings the bitmap into being, with every attribute present. */
