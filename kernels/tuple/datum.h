@@ -6,7 +6,7 @@
 #define KERNELS_TUPLE_DATUM_H
 
 #include "kernels/lib/emit.h"
-#include "kernels/tuple/decimal.h"
+#include "kernels/tuple/short_numbers.h"
 
 #define VARLENA_HEADER 4
 
@@ -14,8 +14,20 @@
 INLINE void
 patch_word(Emitter *e, u32 at, u64 value, u32 width)
 {
-	for (u32 i = 0; i < width && at + width <= e->room; i++)
-		e->out[at + i] = (u8) (value >> (8 * i));
+	if (at + width > e->room)
+		return;
+
+	GLOBAL u8 *to = e->out + at;
+
+#if !GPU_SHAPE
+	if (width == 4)
+		*(GLOBAL Unaligned32 *) to = (u32) value;
+	else if (width == 8)
+		*(GLOBAL Unaligned64 *) to = value;
+	else
+#endif
+		for (u32 i = 0; i < width; i++)
+			to[i] = (u8) (value >> (8 * i));
 }
 
 INLINE void
@@ -50,6 +62,15 @@ emit_numeric(Emitter *e, Decimal *d, u32 precision, u32 scale)
 		numeric_store(e->out + e->length, d, &form);
 	e->length += numeric_size(&form);
 	return true;
+}
+
+INLINE void
+emit_short_numeric(Emitter *e, const ShortNumber *number)
+{
+	ShortNumeric numeric = short_numeric(number, number->scale);
+
+	emit_word(e, numeric.header, 2);
+	emit_word(e, numeric.groups, numeric.size);
 }
 
 OUTLINE bool

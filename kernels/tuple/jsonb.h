@@ -137,13 +137,13 @@ emit_json_string(Emitter *e, GLOBAL const u8 *p, u32 n, bool ascii_only)
 {
 	for (u32 at = 0; at < n; at++)
 	{
-		if (p[at] < ' ' || p[at] == '"')
-			return false;
-		if (p[at] != '\\')
-		{
-			emit_byte(e, p[at]);
-			continue;
-		}
+		u32 start = at;
+
+		while (at < n && p[at] >= ' ' && p[at] != '"' && p[at] != '\\')
+			at++;
+		emit_bytes(e, p + start, at - start);
+		if (at == n || p[at] != '\\')
+			return at == n;
 
 		u32 code = ++at < n ? json_escape(p, &at, n) : 0;
 
@@ -160,20 +160,23 @@ emit_json_number(Emitter *e, GLOBAL const u8 *p, u32 n)
 {
 	u32 first = p[0] == '-';
 	u32 at = first;
+	ShortNumber number;
 	Decimal d;
 
 	while (at < n && is_digit(p[at]))
 		at++;
 	if (at == first || (at > first + 1 && p[first] == '0') ||
-		(at < n && p[at] == '.' && (at + 1 == n || !is_digit(p[at + 1]))) ||
-		!plain_decimal_read(&d, p, n))
+		(at < n && p[at] == '.' && (at + 1 == n || !is_digit(p[at + 1]))))
 		return false;
 	emit_padding(e, 4);
 
 	u32 start = e->length;
 
 	e->length += VARLENA_HEADER;
-	emit_numeric(e, &d, 0, 0);
+	if (short_number_read(&number, p, n, '.'))
+		emit_short_numeric(e, &number);
+	else if (!plain_decimal_read(&d, p, n) || !emit_numeric(e, &d, 0, 0))
+		return false;
 	close_varlena(e, start);
 	return true;
 }
@@ -330,22 +333,22 @@ emit_jsonb(Emitter *e, GLOBAL const u8 *p, u32 n, bool ascii_only)
 		return false;
 	for (;;)
 	{
-		JsonContainer c = r.open[r.depth - 1];
+		const JsonContainer *c = &r.open[r.depth - 1];
 
-		if (c.done < c.members << c.is_object)
+		if (c->done < c->members << c->is_object)
 		{
 			if (!json_take_child(&r, e, ascii_only))
 				return false;
 			continue;
 		}
 		if (--r.depth == 0)
-			return c.end == n;
+			return c->end == n;
 
 		/* The parent passed over all of this value, and may have taken in text that follows it. */
-		if (c.end < n && !is_blank(p[c.end]) && p[c.end] != ',' && (p[c.end] | 0x20) != '}')
+		if (c->end < n && !is_blank(p[c->end]) && p[c->end] != ',' && (p[c->end] | 0x20) != '}')
 			return false;
-		r.key_count = c.is_object ? c.next : r.key_count;
-		json_close_child(&r, e, JSON_CONTAINER, c.begin, c.end);
+		r.key_count = c->is_object ? c->next : r.key_count;
+		json_close_child(&r, e, JSON_CONTAINER, c->begin, c->end);
 	}
 }
 

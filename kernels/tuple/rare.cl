@@ -4,14 +4,17 @@
  * compile them nor pay for their registers.
  *
  * The kernel runs before tuple_measure, and finds each value's size, or the value itself if that
- * fits a word. tuple_write leaves room for the others, and the kernel runs again to fill it.
+ * fits a word. tuple_write leaves room for the others, and the kernel runs again to fill it. Each
+ * row has a small stage, and a value that fits there is only copied then; a larger one is converted
+ * again.
  */
 #include "kernels/tuple/floats.h"
 #include "kernels/tuple/intervals.h"
 #include "kernels/tuple/jsonb.h"
 #include "kernels/tuple/styles.h"
 
-/* What is kept about an array from the first run to the second: its length, and this. */
+/* The low half of RareValue.word has a value's place on its row's stage, or an array's shape. */
+#define IS_STAGED 0x40000000u
 #define ARRAY_HAS_NULL 0x80000000u
 
 /* The conversion of one cell. */
@@ -34,8 +37,6 @@ emit_number(Emitter *e, Conversion *c, GLOBAL const u8 *p, u32 n)
 	NumberSyntax syntax = number_syntax(c->format, c->style);
 	Decimal d;
 
-	if (field->kind == FIELD_INTEGER && short_integer_read(p, n, field->width, &c->word))
-		return true;
 	if (field->is_styled ? !decimal_read(&d, p, n, &syntax) : !plain_decimal_read(&d, p, n))
 		return false;
 	if (field->is_styled && c->style == STYLE_OPEN)
@@ -150,6 +151,16 @@ element_find(Element *element, GLOBAL const u8 *p, u32 at, u32 n)
 	return is_quoted ? at < n - 1 : element->end > element->begin;
 }
 
+/* Integers are the commonest elements by far, and need none of emit_value(). */
+INLINE bool
+take_short_integer(Conversion *c, GLOBAL const u8 *p, u32 n)
+{
+	GLOBAL const Field *field = &c->column->field;
+
+	return field->kind == FIELD_INTEGER && n > 0 &&
+		   short_integer_read(p, n, field->width, &c->word);
+}
+
 INLINE bool
 emit_element(Emitter *e, Conversion *c, GLOBAL const u8 *p, const Element *element)
 {
@@ -168,7 +179,8 @@ emit_element(Emitter *e, Conversion *c, GLOBAL const u8 *p, const Element *eleme
 			emit_byte(e, p[at]);
 		}
 	}
-	else if (element->has_escapes || !emit_value(e, c, p + element->begin, length))
+	else if (element->has_escapes || (!take_short_integer(c, p + element->begin, length) &&
+									  !emit_value(e, c, p + element->begin, length)))
 		return false;
 	if (field->width == 0)
 		close_varlena(e, start);
@@ -185,7 +197,9 @@ bitmap_size(u32 shape)
 	return shape & ARRAY_HAS_NULL ? ((shape & ~ARRAY_HAS_NULL) + 63) / 64 * 8 : 0;
 }
 
-/* An array of one dimension. *shape is 0 in the first run, which finds it for the second. */
+/* An array of one dimension. Its shape is its length and ARRAY_HAS_NULL. That is 0 in the first
+ * run, which finds it for the second, and whose bytes are therefore right only if there is no NULL.
+ */
 OUTLINE bool
 emit_array(Emitter *e, Conversion *c, GLOBAL const u8 *p, u32 n, u32 *shape)
 {
@@ -204,8 +218,7 @@ emit_array(Emitter *e, Conversion *c, GLOBAL const u8 *p, u32 n, u32 *shape)
 	emit_word(e, c->column->element_type, 4);
 	if (n == 2)
 		return true;
-	emit_word(e, (*shape & ~ARRAY_HAS_NULL) | (u64) 1 << 32, 8);
-	e->length += bitmap;
+	e->length = bitmap_at + bitmap;
 	do
 	{
 		if (!element_find(&element, p, element.next + 1, n) ||
@@ -217,6 +230,9 @@ emit_array(Emitter *e, Conversion *c, GLOBAL const u8 *p, u32 n, u32 *shape)
 			patch_word(e, bitmap_at + count / 64 * 8, present, 8);
 		count++;
 	} while (element.next < n - 1 && p[element.next] == ',');
+
+	/* Its length, and a lower bound of 1. */
+	patch_word(e, bitmap_at - 8, count | (u64) 1 << 32, 8);
 	*shape = count | has_null;
 	e->length += bitmap_size(*shape) - bitmap;
 	return element.next == n - 1;
@@ -228,24 +244,29 @@ rare_fits_word(GLOBAL const RareColumn *column)
 	return column->element_type == 0 && column->field.width - 1u < 8;
 }
 
-/* Measures a value if `out` is NULL, and else writes it where tuple_write has left room. */
+/* Converts a value into `e`, as far as that has room. `shape` is as for emit_array(). */
 INLINE RareValue
-convert_cell(Conversion *c, GLOBAL const u8 *p, u32 n, RareValue value, GLOBAL u8 *out)
+convert_cell(Emitter *e, Conversion *c, GLOBAL const u8 *p, u32 n, u32 shape)
 {
-	Emitter e = out == NULL ? emit_measuring() : emit_writing(out + RARE_PLACE(value), value.size);
-	u32 shape = (u32) value.word;
 	bool is_array = c->column->element_type != 0;
+	RareValue value = {0, RARE_LEFT, 0};
 
 	if (skip_blanks(p, 0, n) == n && !c->format->keep_blanks)
 		value.size = RARE_BLANK;
 	else if ((!c->format->ascii_only || count_characters(p, n, true) != NONE) &&
-			 (is_array ? emit_array(&e, c, p, n, &shape) : emit_value(&e, c, p, n)))
+			 (is_array ? emit_array(e, c, p, n, &shape) : emit_value(e, c, p, n)))
 	{
-		value.size = e.length;
+		value.size = e->length;
 		value.word = rare_fits_word(c->column) ? c->word : RARE_UNPLACED | shape;
 	}
 	value.clues = c->clues;
 	return value;
+}
+
+INLINE bool
+is_wide(RareValue value, GLOBAL const RareColumn *column)
+{
+	return value.size < RARE_BLANK && !rare_fits_word(column);
 }
 
 /* An item for each row from `first_row` on. With `writes` it is the second run. */
@@ -253,36 +274,53 @@ ITEM_KERNEL void
 rare_convert(u32 item, GLOBAL const Cell *cells, GLOBAL const RowSpan *spans, GLOBAL const u8 *text,
 			 GLOBAL const u8 *scratch, GLOBAL const RareColumn *columns,
 			 GLOBAL const EnumLabel *labels, GLOBAL const ZoneSpan *zone, GLOBAL const u8 *styles,
-			 GLOBAL const u32 *style_starts, GLOBAL RareValue *values, GLOBAL u8 *out,
-			 RowFormat format, u32 first_row, u32 text_size, u32 scratch_size, u32 writes)
+			 GLOBAL const u32 *style_starts, GLOBAL RareValue *values, GLOBAL u8 *stage,
+			 GLOBAL u8 *out, RowFormat format, u32 first_row, u32 text_size, u32 scratch_size,
+			 u32 stage_size, u32 writes)
 {
 	size_t row = first_row + item;
+	u32 staged = 0;
 
 	cells += row * format.columns;
 	values += row * format.rare_columns;
+	stage += row * stage_size;
 	styles += row_styles(style_starts, &format, spans[row].begin);
 	for (u32 i = 0; i < format.rare_columns; i++)
 	{
 		GLOBAL const Field *field = &columns[i].field;
+		Emitter e = emit_writing(stage + staged, stage_size - staged);
+		RareValue value = {0, RARE_LEFT, 0};
+
+		if (writes)
+		{
+			value = values[i];
+			if (!is_wide(value, columns + i) || RARE_PLACE(value) == NONE)
+				continue;
+			e = emit_writing(out + RARE_PLACE(value), value.size);
+			if (value.word & IS_STAGED)
+			{
+				copy_bytes(e.out, stage + (value.word & (IS_STAGED - 1)), value.size);
+				continue;
+			}
+		}
+
 		Conversion c = {columns + i, labels, zone, &format, column_style(field, styles, &format),
 						0,           0};
 		Cell cell = cells[field->column];
 		bool in_scratch = cell.size & CELL_IN_SCRATCH;
 		u32 n = CELL_LENGTH(cell.size);
-		RareValue value = {0, RARE_LEFT, 0};
-		bool is_due = CELL_HAS_TEXT(cell.size) && n < LONGEST_SCANNED &&
-					  (u64) cell.offset + n <= (in_scratch ? scratch_size : text_size);
 
+		if (CELL_HAS_TEXT(cell.size) && n < LONGEST_SCANNED &&
+			(u64) cell.offset + n <= (in_scratch ? scratch_size : text_size))
+			value = convert_cell(&e, &c, (in_scratch ? scratch : text) + cell.offset, n,
+								 (u32) value.word);
 		if (writes)
+			continue;
+		if (is_wide(value, c.column) && value.size <= e.room && !(value.word & ARRAY_HAS_NULL))
 		{
-			value = values[i];
-			is_due =
-				value.size < RARE_BLANK && !rare_fits_word(c.column) && RARE_PLACE(value) != NONE;
+			value.word = RARE_UNPLACED | IS_STAGED | staged;
+			staged += value.size;
 		}
-		if (is_due)
-			value = convert_cell(&c, (in_scratch ? scratch : text) + cell.offset, n, value,
-								 writes ? out : NULL);
-		if (!writes)
-			values[i] = value;
+		values[i] = value;
 	}
 }

@@ -110,4 +110,29 @@ short_number_read(ShortNumber *number, GLOBAL const u8 *p, u32 n, u64 point)
 	return !above_nine(fraction);
 }
 
+/* A short number as a numeric stores it. */
+typedef struct ShortNumeric
+{
+	u64 groups;
+	u32 size; /* of the groups */
+	u32 header;
+} ShortNumeric;
+
+INLINE ShortNumeric
+short_numeric(const ShortNumber *number, u32 scale)
+{
+	ShortNumeric numeric = {number->whole | (u64) number->fraction << 32, 0,
+							numeric_short_header(false, (i32) scale, 0)};
+
+	if (numeric.groups != 0)
+	{
+		u32 leading = CTZ64(numeric.groups) / 16;
+
+		numeric.groups >>= 16 * leading;
+		numeric.size = 2 * (4 - CLZ64(numeric.groups) / 16);
+		numeric.header = numeric_short_header(number->negative, (i32) scale, 1 - (i32) leading);
+	}
+	return numeric;
+}
+
 #endif

@@ -157,27 +157,17 @@ put_string(Writer *w, u32 attribute, GLOBAL const Field *field, Cell cell, GLOBA
 INLINE bool
 put_short_numeric(Writer *w, GLOBAL const Field *field, const ShortNumber *number)
 {
-	u64 groups = number->whole | (u64) number->fraction << 32;
 	u32 scale = field->precision > 0 ? field->scale : number->scale;
-	u32 header = numeric_short_header(false, (i32) scale, 0);
-	u32 size = 0;
 
 	if (field->precision > 0 && (number->scale > scale || scale > SHORT_NUMERIC_SCALE ||
 								 number->whole_digits + scale > field->precision))
 		return false;
-	if (groups != 0)
-	{
-		u32 leading = CTZ64(groups) / 16;
 
-		groups >>= 16 * leading;
-		size = 2 * (4 - CLZ64(groups) / 16);
-		header = numeric_short_header(number->negative, (i32) scale, 1 - (i32) leading);
-	}
+	ShortNumeric numeric = short_numeric(number, scale);
+	GLOBAL u8 *to = w->out + put_varlena(w, field, 2 + numeric.size);
 
-	GLOBAL u8 *to = w->out + put_varlena(w, field, 2 + size);
-
-	store_bytes(to, 2, header);
-	store_bytes(to + 2, size, groups);
+	store_bytes(to, 2, numeric.header);
+	store_bytes(to + 2, numeric.size, numeric.groups);
 	return true;
 }
 

@@ -17,6 +17,9 @@
 #define WORD_SIZE 8
 #define MIN_BUDGET (64 * 1024)
 
+/* Rare values wait on a stage of their row's. This keeps those of a small source small. */
+#define MAX_STAGE_SIZE 2048
+
 /* A GPU's work-item is slow at copying; a CPU's only must not keep the other cores waiting. */
 #define GPU_LONG_VALUE 512
 #define GPU_PIECE_SIZE 8192
@@ -50,6 +53,8 @@ struct TupleBuilder
 	DeviceBuffer *tally;
 	DeviceBuffer *pieces;
 	DeviceBuffer *rare_values; /* RareValue[rows][rare_columns] */
+	DeviceBuffer *stage;       /* stage_size bytes for each row */
+	uint32 stage_size;
 	Compression compression;
 	TupleFilter *filter; /* NULL until it is needed */
 	bool is_filtering;
@@ -81,6 +86,7 @@ builder_create(Run *run, RowTagger *tag_rows, void *tag_argument)
 	builder->tally = buffer_create(run);
 	builder->pieces = buffer_create(run);
 	builder->rare_values = buffer_create(run);
+	builder->stage = buffer_create(run);
 	builder->compression = (Compression){buffer_create(run), buffer_create(run), buffer_create(run),
 										 buffer_create(run), buffer_create(run)};
 	for (int i = 0; i < 2; i++)
@@ -121,9 +127,9 @@ convert_rare(TupleBuilder *builder, uint32 first, uint32 rows, DeviceBuffer *tup
 
 	launch_rare_convert(builder->run, rows, cells->cells, cells->spans, cells->window->buffer,
 						cells->scratch, layout->rare, layout->labels, layout->zone, layout->styles,
-						layout->style_starts, builder->rare_values, tuples, layout->format, first,
-						buffer_extent(cells->window->buffer), buffer_extent(cells->scratch),
-						tuples != NULL);
+						layout->style_starts, builder->rare_values, builder->stage, tuples,
+						layout->format, first, buffer_extent(cells->window->buffer),
+						buffer_extent(cells->scratch), builder->stage_size, tuples != NULL);
 }
 
 static void
@@ -172,6 +178,9 @@ builder_start(TupleBuilder *builder, Layout *layout, const CellBatch *cells, uin
 	{
 		buffer_reserve(builder->rare_values,
 					   (size_t) cells->rows * format->rare_columns * sizeof(RareValue));
+		builder->stage_size =
+			layout->has_wide_rare ? Min(builder->budget / cells->rows, MAX_STAGE_SIZE) : 0;
+		buffer_reserve(builder->stage, (size_t) cells->rows * builder->stage_size);
 		convert_rare(builder, first, cells->rows - first, NULL);
 	}
 	queue_measuring(builder, first);
