@@ -19,3 +19,21 @@ CREATE FUNCTION gpuxml_warm_up(
     OUT device text, OUT device_type text, OUT programs integer, OUT compiled integer)
 RETURNS SETOF record AS 'MODULE_PATHNAME' LANGUAGE C VOLATILE PARALLEL RESTRICTED ROWS 2;
 COMMENT ON FUNCTION gpuxml_warm_up() IS 'builds every kernel for the devices at hand';
+
+-- Unknown files
+
+CREATE FUNCTION gpu_import(source anycompatible, options jsonb DEFAULT '{}')
+RETURNS TABLE (target regclass, rows_loaded bigint, rows_rejected bigint)
+AS 'MODULE_PATHNAME' LANGUAGE C VOLATILE PARALLEL UNSAFE ROWS 3;
+COMMENT ON FUNCTION gpu_import(anycompatible, jsonb) IS
+    'creates and fills tables that keep every value of an XML, TSV or CSV source';
+
+CREATE FUNCTION gpu_survey(source anycompatible, options jsonb DEFAULT '{}')
+RETURNS TABLE (path text, occurrences bigint, most_per_parent bigint, type text, example text)
+AS 'MODULE_PATHNAME' LANGUAGE C STABLE PARALLEL SAFE COST 10000 ROWS 30;
+COMMENT ON FUNCTION gpu_survey(anycompatible, jsonb) IS
+    'the paths or headings of a source, with their counts and types';
+
+COMMENT ON FUNCTION gpu_xml_suggest(anycompatible, jsonb) IS 'the script that gpu_import runs for XML';
+COMMENT ON FUNCTION gpu_tsv_suggest(anycompatible, jsonb) IS 'the script that gpu_import runs for TSV';
+COMMENT ON FUNCTION gpu_csv_suggest(anycompatible, jsonb) IS 'the script that gpu_import runs for CSV';

@@ -33,6 +33,11 @@ TEMPLATES = {
     "xml_rows": f"SELECT * FROM gpu_xml_rows($xml, '/a/r') t({COLUMNS})",
     "xml_check": "SELECT * FROM gpu_xml_check($xml)",
     "xml_load": "SELECT rows_loaded FROM gpu_xml_load('loaded', $xml, '/a/r')",
+    "xml_survey": "SELECT * FROM gpu_survey(replace($xml, '<total>', "
+    '\'<p:f xmlns:p="u" name="n">1</p:f><p:f name="m"/>x<total>\'))',
+    "csv_survey": "SELECT * FROM gpu_survey($csv)",
+    "import_load": "SELECT rows_loaded FROM gpu_import($xml, "
+    """'{"table": "pg_temp.imported", "if_exists": "append"}')""",
     "csv_rows": f"SELECT * FROM gpu_csv_rows($csv) t({COLUMNS})",
     "csv_parts": r"SELECT * FROM gpu_csv_rows(ARRAY[$csv, E'#\"\r\r1;2;;; \"\"\r3', $csv], "
     f"""'{{"comment": "#", "on_error": "skip"}}') t({COLUMNS})""",

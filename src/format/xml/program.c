@@ -386,10 +386,9 @@ program_compile(const Shape *shapes, const XmlTable *tables, int count,
 	{
 		XmlRowSet *table = &program->tables[i];
 
-		/* Attributes and documents are rows by way of an element, whose end says nothing of them.
-		 */
-		c.carries = table->is_large =
-			tables[i].is_large && !table->has_attributes && table->depth_low > 0;
+		/* Only an element's row can wait for an end tag. */
+		c.carries = tables[i].is_large && !table->has_attributes && table->depth_low > 0;
+		table->is_large = c.carries;
 		for (uint32 j = 0; j < table->column_count; j++)
 		{
 			c.label = table->columns + j;
