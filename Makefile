@@ -18,11 +18,15 @@ OBJS += $(PROGRAMS:kernels/%.cl=build/launch/%.avx2.o)
 $(PROGRAMS:kernels/%.cl=build/launch/%.o): private override CPPFLAGS += -DHAS_HOST_AVX2
 endif
 
-PG_CPPFLAGS = -Isrc -I. -Ibuild $(shell pkg-config --cflags libxml-2.0 2>/dev/null)
+# ISA-L inflates faster than zlib, but not every system has it. `make ISAL=` leaves it out.
+ISAL := $(shell pkg-config --libs libisal 2>/dev/null)
+
+PG_CPPFLAGS = -Isrc -I. -Ibuild $(shell pkg-config --cflags libxml-2.0 2>/dev/null) \
+	$(if $(ISAL),-DHAS_ISAL)
 PG_CFLAGS = -std=gnu11 -Wno-declaration-after-statement -ffp-contract=off -pthread -MMD -MP \
 	-fno-semantic-interposition
-SHLIB_LINK = -lOpenCL -lxml2 -lz -lzstd -lm -pthread -Wl,-Bsymbolic \
-	-Wl,--version-script=src/exports.map
+SHLIB_LINK = -lOpenCL -lxml2 -larchive -lz -lbz2 -llzma -lzstd $(ISAL) -lm -pthread \
+	-Wl,-Bsymbolic -Wl,--version-script=src/exports.map
 EXTRA_CLEAN = build $(OBJS:.o=.d)
 
 # PostgreSQL's JIT has nothing to gain from inlining this library.

@@ -43,6 +43,7 @@ extern bool source_looks_like_path(const Source *source);
 typedef struct InputOptions
 {
 	char *encoding;
+	List *members;    /* patterns for the names to read in archives; or NIL for all */
 	int64 *documents; /* the numbers of those to read, ascending; or NULL for all */
 	int document_count;
 	const FilterKind *filter; /* or NULL */
@@ -51,7 +52,7 @@ typedef struct InputOptions
 	int64 head_size;
 } InputOptions;
 
-/* Reads `encoding` and `documents`. */
+/* Reads `encoding`, `members` and `documents`. */
 extern void input_options_read(InputOptions *into, Options *options);
 
 /* The bytes of one document that are in a window. */
@@ -61,7 +62,7 @@ typedef struct Part
 	uint32 end;
 	bool starts;        /* the document's first byte after any byte order mark is at `begin` */
 	bool ends;          /* the document ends at `end` */
-	int64 document;     /* 1-based; a NULL array element has a number but no part */
+	int64 document;     /* from 1, counting members, and NULL elements, which have no part */
 	const char *file;   /* in the database encoding, or NULL */
 	const char *member; /* its name within an archive, with which `file` ends; or NULL */
 	int64 line;         /* the line that `begin` is on, from 1 */

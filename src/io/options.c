@@ -49,9 +49,27 @@ read_documents(InputOptions *into, List *values)
 	}
 }
 
+static void
+read_members(InputOptions *into, List *values)
+{
+	ListCell *cell;
+
+	foreach (cell, values)
+	{
+		const JsonbValue *value = lfirst(cell);
+
+		if (value->type == jbvString)
+			into->members =
+				lappend(into->members, pnstrdup(value->val.string.val, value->val.string.len));
+	}
+	if (values == NIL || list_length(into->members) != list_length(values))
+		option_error("members", "a pattern, or a list of patterns");
+}
+
 void
 input_options_read(InputOptions *into, Options *options)
 {
+	JsonbValue *members = option_value(options, "members");
 	JsonbValue *documents = option_value(options, "documents");
 
 	*into = (InputOptions){.encoding = option_string(options, "encoding")};
@@ -61,6 +79,8 @@ input_options_read(InputOptions *into, Options *options)
 				errmsg("encoding \"%s\" is not supported", into->encoding),
 				errhint("Use UTF-8, UTF-16 or an encoding that PostgreSQL converts from, such as "
 						"WIN1252."));
+	if (members != NULL)
+		read_members(into, values_of(members));
 	if (documents != NULL)
 		read_documents(into, values_of(documents));
 }

@@ -1,4 +1,4 @@
-/* The `source` argument, and its constructors gpu_file() and gpu_large_object(). */
+/* The `source` argument, and its constructors gpu_file(), gpu_files() and gpu_large_object(). */
 #include "postgres.h"
 
 #include <fcntl.h>
@@ -17,8 +17,9 @@
 #include "utils/typcache.h"
 
 #include "base/compat.h"
-#include "io/codec.h"
+#include "io/archive/container.h"
 #include "io/source.h"
+#include "io/unpack/codec.h"
 
 /* A stream that is longer than this is assumed to be long enough for any device. */
 #define CALLBACK_READ_AHEAD ((size_t) 4 * 1024 * 1024)
@@ -62,6 +63,19 @@ gpu_large_object(PG_FUNCTION_ARGS)
 	return construct(fcinfo, FIELD_LARGE_OBJECT);
 }
 
+PG_FUNCTION_INFO_V1(gpu_files);
+Datum
+gpu_files(PG_FUNCTION_ARGS)
+{
+	Datum patterns = PG_GETARG_DATUM(0);
+	bool is_null = false;
+	TupleDesc desc;
+
+	if (get_call_result_type(fcinfo, NULL, &desc) != TYPEFUNC_COMPOSITE || desc->natts != 1)
+		elog(ERROR, "type gpu_file_list has been altered");
+	return HeapTupleGetDatum(heap_form_tuple(desc, &patterns, &is_null));
+}
+
 /* Opening it checks the caller's rights. */
 static Source *
 from_large_object(Datum oid)
@@ -96,8 +110,32 @@ follow_reference(Datum value, bool may_match_nothing)
 	return source_from_patterns(list_make1(TextDatumGetCString(file)), may_match_nothing);
 }
 
+static Source *
+follow_file_list(Datum value, bool may_match_nothing)
+{
+	bool is_null;
+	Datum array = GetAttributeByNum(DatumGetHeapTupleHeader(value), 1, &is_null);
+	List *patterns = NIL;
+	Datum *elements;
+	bool *nulls;
+	int count = 0;
+
+	if (!is_null)
+		deconstruct_array(DatumGetArrayTypeP(array), TEXTOID, -1, false, TYPALIGN_INT, &elements,
+						  &nulls, &count);
+	for (int i = 0; i < count; i++)
+	{
+		if (nulls[i])
+			ereport(ERROR, errcode(ERRCODE_NULL_VALUE_NOT_ALLOWED),
+					errmsg("a list of files cannot have a NULL in it"));
+		patterns = lappend(patterns, TextDatumGetCString(elements[i]));
+	}
+	return source_from_patterns(patterns, may_match_nothing);
+}
+
+/* Whether a type has a name and attributes like one of the extension's. */
 static bool
-is_reference_type(Oid type)
+is_composite(Oid type, const char *name, const Oid *attributes, int count)
 {
 	HeapTuple row = SearchSysCache1(TYPEOID, ObjectIdGetDatum(type));
 
@@ -105,8 +143,7 @@ is_reference_type(Oid type)
 		return false;
 
 	Form_pg_type form = (Form_pg_type) GETSTRUCT(row);
-	bool fits =
-		form->typtype == TYPTYPE_COMPOSITE && strcmp(NameStr(form->typname), "gpu_source") == 0;
+	bool fits = form->typtype == TYPTYPE_COMPOSITE && strcmp(NameStr(form->typname), name) == 0;
 
 	ReleaseSysCache(row);
 	if (!fits)
@@ -114,8 +151,9 @@ is_reference_type(Oid type)
 
 	TupleDesc desc = lookup_rowtype_tupdesc(type, -1);
 
-	fits = desc->natts == FIELD_COUNT && TupleDescAttr(desc, FIELD_FILE)->atttypid == TEXTOID &&
-		   TupleDescAttr(desc, FIELD_LARGE_OBJECT)->atttypid == OIDOID;
+	fits = desc->natts == count;
+	for (int i = 0; i < count && fits; i++)
+		fits = TupleDescAttr(desc, i)->atttypid == attributes[i];
 	ReleaseTupleDesc(desc);
 	return fits;
 }
@@ -166,8 +204,10 @@ from_datum(Datum value, Oid type, bool may_match_nothing)
 		source->is_text = getBaseType(element) != BYTEAOID;
 		take_array(source, value);
 	}
-	else if (is_reference_type(base))
+	else if (is_composite(base, "gpu_source", (Oid[]){TEXTOID, OIDOID}, FIELD_COUNT))
 		return follow_reference(value, may_match_nothing);
+	else if (is_composite(base, "gpu_file_list", (Oid[]){TEXTARRAYOID}, 1))
+		return follow_file_list(value, may_match_nothing);
 	else
 		ereport(ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
 				errmsg("a source cannot be of type %s", format_type_be(type)),
@@ -233,10 +273,18 @@ read_callback_ahead(Source *source)
 	}
 }
 
+/* Too few bytes are looked at to tell a plain tar by, which is as long as its text anyway. */
+static bool
+begins_compressed(const char *bytes, size_t size)
+{
+	size = Min(size, CODEC_MAGIC_SIZE);
+	return codec_of(bytes, size) != NULL || container_kind_of(bytes, size) != CONTAINER_NONE;
+}
+
 static bool
 file_is_compressed(const char *path)
 {
-	char magic[COMPRESSION_MAGIC_SIZE];
+	char magic[CODEC_MAGIC_SIZE];
 	int file = BasicOpenFile(path, O_RDONLY | O_NONBLOCK);
 
 	if (file < 0)
@@ -245,7 +293,7 @@ file_is_compressed(const char *path)
 	ssize_t count = read(file, magic, sizeof(magic));
 
 	close(file);
-	return count > 0 && compression_of(magic, count) != COMPRESSION_NONE;
+	return count > 0 && begins_compressed(magic, count);
 }
 
 static bool
@@ -253,7 +301,7 @@ bytea_is_compressed(Datum value)
 {
 	bytea *bytes = DatumGetByteaPP(value);
 
-	return compression_of(VARDATA_ANY(bytes), VARSIZE_ANY_EXHDR(bytes)) != COMPRESSION_NONE;
+	return begins_compressed(VARDATA_ANY(bytes), VARSIZE_ANY_EXHDR(bytes));
 }
 
 /* Judges by one document. */
@@ -269,9 +317,9 @@ is_compressed(const Source *source)
 		case SOURCE_LARGE_OBJECT:
 			return bytea_is_compressed(
 				DirectFunctionCall3(be_lo_get_fragment, ObjectIdGetDatum(source->large_object),
-									Int64GetDatum(0), Int32GetDatum(COMPRESSION_MAGIC_SIZE)));
+									Int64GetDatum(0), Int32GetDatum(CODEC_MAGIC_SIZE)));
 		default:
-			return compression_of(source->bytes, source->byte_count) != COMPRESSION_NONE;
+			return begins_compressed(source->bytes, source->byte_count);
 	}
 }
 
@@ -290,7 +338,8 @@ source_text_estimate(Source *source)
 bool
 source_looks_like_path(const Source *source)
 {
-	static const char *const endings[] = {".xml", ".tsv", ".csv", ".txt", ".tab", ".gz", ".zst"};
+	static const char *const endings[] = {".xml", ".tsv", ".csv", ".txt", ".tab", ".gz", ".zst",
+										  ".bz2", ".xz",  ".zip", ".tar", ".tgz", ".7z"};
 	const char *text = source->bytes;
 	size_t size = source->byte_count;
 

@@ -168,7 +168,7 @@ produce_callback(Stream *stream, char *into, size_t room)
 	Source *source = self->source;
 	size_t count = source->read != NULL ? source->read(source->argument, into, room) : 0;
 
-	self->position += count;
+	self->size = self->position += (int64) count;
 	stream->finished = count == 0;
 	return count;
 }
@@ -230,7 +230,7 @@ offer(Stored *self, const char *bytes, size_t size)
 {
 	self->stream.next = bytes;
 	self->stream.end = bytes + size;
-	self->position = size;
+	self->size = self->position = (int64) size;
 }
 
 Stream *
@@ -241,7 +241,7 @@ stored_open(Stored *self, Source *source, int index)
 	stored_close(self);
 	self->source = source;
 	self->name = NULL;
-	self->position = 0;
+	self->size = self->position = 0;
 	stream_begin(stream, NULL);
 	switch (source->kind)
 	{
@@ -259,6 +259,7 @@ stored_open(Stored *self, Source *source, int index)
 			break;
 		case SOURCE_LARGE_OBJECT:
 			stream->produce = produce_large_object;
+			self->size = source->size;
 			break;
 		case SOURCE_CALLBACK:
 			stream->produce = produce_callback;
@@ -267,4 +268,20 @@ stored_open(Stored *self, Source *source, int index)
 			break;
 	}
 	return stream;
+}
+
+Stream *
+stored_open_copy(Stored *self, Source *source, int index, const char *bytes, size_t size)
+{
+	bool is_file = source->kind == SOURCE_FILES;
+
+	stored_close(self);
+	stream_begin(&self->stream, NULL);
+	self->stream.finished = true;
+	offer(self, bytes, size);
+	self->source = source;
+	self->name = is_file ? source->files[index].name : NULL;
+	self->size = is_file ? source->files[index].size
+						 : (int64) VARSIZE_ANY_EXHDR(DatumGetPointer(source->elements[index]));
+	return &self->stream;
 }

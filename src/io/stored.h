@@ -27,7 +27,7 @@ typedef struct Stored
 	Source *source;
 	const char *name; /* of the file, or NULL */
 	int file;         /* or -1 */
-	int64 size;       /* of the file, when it was opened */
+	int64 size;       /* as stored, when it was opened; of a callback, so far */
 	int64 position;   /* of stream.end */
 	Fetch fetch;
 	size_t fetching; /* bytes from `position` on that the tasks were asked for */
@@ -37,6 +37,10 @@ extern void stored_init(Stored *self, Run *run);
 
 /* Opens an item of the source, counted from 0, after closing the one before. */
 extern Stream *stored_open(Stored *self, Source *source, int index);
+
+/* The same for an item that has been read already, and perhaps unpacked. */
+extern Stream *stored_open_copy(Stored *self, Source *source, int index, const char *bytes,
+								size_t size);
 
 /* Closes the file and ends the tasks. It raises no error. */
 extern void stored_close(Stored *self);

@@ -177,7 +177,7 @@ window_locate_in(Window *window, const Part *part, uint32 offset)
 	return (Location){
 		.file = part->file,
 		.document = part->document,
-		.one_of_many = slot->one_of_many,
+		.one_of_many = slot->one_of_many && part->member == NULL,
 		.line = slot->counted_line,
 		.byte_offset = slot_saved_offset(slot, part, offset),
 	};
