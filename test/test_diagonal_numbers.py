@@ -2,12 +2,15 @@
 
 import json
 import math
+import os
 import random
+import shutil
+import subprocess
 from fractions import Fraction
 
 import psycopg
 import pytest
-from conftest import ROOT, SEED, sql_blocks
+from conftest import ROOT, SEED
 from diagonal_reference import schedules, thomas
 
 # SQL for a random element. Subtracting infinities makes a NaN with its sign bit set.
@@ -154,9 +157,21 @@ def test_tridiagonal_refuses_what_is_not_finite(db):
                 solve(db, *system)
 
 
-def test_worked_example(db):
+def page_blocks(language):
+    page = (ROOT / "docs/adding-a-computation.md").read_text()
+    return [block.split("```")[0] for block in page.split(f"```{language}\n")[1:]]
+
+
+def test_worked_example(db, server_folder):
+    """The example is linked with a copy of the library, so this backend must not load the other."""
+    # The server's private installation, which is first on the path, has no headers.
+    environment = os.environ | {"PATH": os.environ["PATH"].split(":", 1)[1]}
+    command = ["make", "-s", "-C", ROOT, "build/example/knapsack.so"]
+    subprocess.run(command, env=environment, check=True)
+    library = shutil.copy(ROOT / "build/example/knapsack.so", server_folder)
     rng = random.Random(SEED)
-    declaration = sql_blocks(ROOT / "docs/adding-a-computation.md")[0]
+    declaration = page_blocks("sql")[0]
+    declaration = declaration.replace("MODULE_PATHNAME", library)
     db.execute(declaration.replace("FUNCTION ", "FUNCTION pg_temp."))
     for count, capacity in [(0, 5), (3, 0), (20, 100), (12, 1023), (12, 1024), (9, 5000)]:
         weights = [rng.randrange(capacity // 2 + 2) for _ in range(count)]
@@ -173,8 +188,7 @@ def test_worked_example(db):
 
 
 def test_worked_example_is_shown_as_compiled():
-    page = (ROOT / "docs/adding-a-computation.md").read_text()
-    sources = "".join(path.read_text() for path in ROOT.glob("*/diagonal/knapsack.c*"))
-    blocks = [block.split("```")[0] for block in page.split("```c\n")[1:]]
+    sources = "".join(path.read_text() for path in ROOT.glob("test/example/knapsack.c*"))
+    blocks = page_blocks("c")
     assert len(blocks) == 2
     assert all(block in sources for block in blocks)

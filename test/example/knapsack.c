@@ -1,4 +1,4 @@
-/* The worked example of docs/adding-a-computation.md. The extension does not declare it. */
+/* The worked example of docs/adding-a-computation.md. */
 #include "postgres.h"
 
 #include "utils/array.h"
