@@ -37,3 +37,17 @@ COMMENT ON FUNCTION gpu_survey(anycompatible, jsonb) IS
 COMMENT ON FUNCTION gpu_xml_suggest(anycompatible, jsonb) IS 'the script that gpu_import runs for XML';
 COMMENT ON FUNCTION gpu_tsv_suggest(anycompatible, jsonb) IS 'the script that gpu_import runs for TSV';
 COMMENT ON FUNCTION gpu_csv_suggest(anycompatible, jsonb) IS 'the script that gpu_import runs for CSV';
+
+-- Joins on text
+
+CREATE FUNCTION gpu_matches(keywords text[], doc text, options jsonb DEFAULT '{}')
+RETURNS text[] AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE COST 20
+SUPPORT gpuxml_keywords_support;
+COMMENT ON FUNCTION gpu_matches(text[], text, jsonb) IS 'the keywords that occur in a text';
+
+CREATE FUNCTION gpu_similar(
+    queries text[], targets text[], options jsonb DEFAULT '{}',
+    OUT query_no int, OUT target_no int, OUT distance int)
+RETURNS SETOF record AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE COST 1000;
+COMMENT ON FUNCTION gpu_similar(text[], text[], jsonb) IS
+    'the pairs of texts from two arrays that are within a Levenshtein distance';

@@ -20,7 +20,8 @@ LABELS = {
     r"gpu_\w+_(rows|check|suggest)|gpu_survey": "ss",
     r"gpuxml_fdw_\w+": "vu",
     r"gpuxml_(devices|last_run|warm_up)": "vr",
-    r"gpu_(contains|keyword|html|replace|edit_distance|align|cyk|sort|tridiagonal)\w*": "is",
+    r"gpu_(contains|matches|keyword|html|replace)\w*": "is",
+    r"gpu_(edit_distance|similar|align|cyk|sort|tridiagonal)\w*": "is",
 }
 
 

@@ -70,6 +70,16 @@ def check(db, keywords, docs, **options):
         (None,) * 3 if doc is None else (row, combine(row, True), combine(row, False))
         for doc, row in zip(docs[:6], matrix, strict=False)
     ]
+    matches = db.execute(
+        """SELECT gpu_matches(%(k)s::text[], doc, %(o)s) FROM unnest((%(d)s::text[])[:6]) doc""",
+        arguments,
+    )
+    assert [found for (found,) in matches] == [
+        None
+        if doc is None
+        else [word for word, occurs in zip(keywords, row, strict=True) if occurs]
+        for doc, row in zip(docs[:6], matrix, strict=False)
+    ]
 
 
 def random_case(rng, alphabet):

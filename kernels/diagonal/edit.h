@@ -1,13 +1,9 @@
-/*
- * Levenshtein distance by Myers's bit-parallel method. Strips run along the query and steps along
- * the target. Neighbouring entries of the table differ by at most one, so two words hold 64 of
- * them: one has the places where the distance rises, the other those where it falls.
- */
+/* Levenshtein distance. Strips run along the query and steps along the target. */
 #include "kernels/diagonal/edit_types.h"
 
 typedef u64 Element;
 
-#include "kernels/diagonal/vector.h"
+#include "kernels/diagonal/myers.h"
 
 typedef Vector Value;
 typedef EditParameters Parameters;
@@ -20,12 +16,6 @@ typedef i32 Result;
 /* An edge has the rises of this many steps in its low half, and their falls in its high half. */
 #define EDGE_STEPS 32
 
-typedef struct Differences
-{
-	Vector rises;
-	Vector falls;
-} Differences;
-
 INLINE Grid
 grid_of(const Problem *problem)
 {
@@ -37,24 +27,6 @@ grid_of(const Problem *problem)
 				 .summary_values = 1};
 
 	return grid;
-}
-
-/* Takes one word a step on. `edge` is the step's effect before the word, and then after it. */
-INLINE Differences
-advance(Differences word, Vector matches, Differences *edge)
-{
-	Vector reached = matches | edge->falls;
-	Vector level = (((reached & word.rises) + word.rises) ^ word.rises) | reached;
-	Vector rose = word.falls | ~(level | word.rises);
-	Vector fell = word.rises & level;
-	Vector rose_before = rose << 1 | edge->rises;
-	Vector fell_before = fell << 1 | edge->falls;
-	Vector cheap = matches | word.falls;
-	Differences next = {fell_before | ~(cheap | rose_before), rose_before & cheap};
-
-	edge->rises = rose >> 63;
-	edge->falls = fell >> 63;
-	return next;
 }
 
 /* Adds what the distance gains over the strip, at the end of the target, to the summary. */
@@ -133,7 +105,8 @@ fill_tile(const Problem *problem, const Tile *tile)
 					for (u32 lane = 0; lane < VECTOR_LANES; lane++)
 						LANE_OF(matches, lane) = rows[lane][w];
 
-					Differences next = advance(words[w], matches, &edge);
+					Differences next =
+						advance(words[w], level_entries(words[w], matches, edge), &edge);
 
 					if (VECTOR_LANES > 1)
 					{

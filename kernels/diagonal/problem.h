@@ -37,6 +37,7 @@ typedef struct Problem
 	GLOBAL const u8 *input;
 	GLOBAL u8 *output;
 	GLOBAL Result *results;
+	GLOBAL const u32 *stop; /* for IS_STOPPED(), in cells that may far outlast their cost */
 
 	/* For load() and store(). */
 	GLOBAL Value *far;

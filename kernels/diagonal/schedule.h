@@ -33,7 +33,7 @@ typedef struct NearState
 INLINE Problem
 problem_of(const Launch *launch, u32 unit, Parameters parameters, GLOBAL const Task *tasks,
 		   GLOBAL const u8 *table, GLOBAL const u8 *input, GLOBAL u8 *output,
-		   GLOBAL Result *results, GLOBAL Value *state)
+		   GLOBAL Result *results, GLOBAL Value *state, GLOBAL const u32 *stop)
 {
 	u32 first = launch->first_task + unit * GANG;
 	Problem problem = {.parameters = parameters,
@@ -47,6 +47,7 @@ problem_of(const Launch *launch, u32 unit, Parameters parameters, GLOBAL const T
 					   .input = input,
 					   .output = output,
 					   .results = results,
+					   .stop = stop,
 					   .far = state + unit * launch->slot_values,
 					   .stride = 1};
 
@@ -59,14 +60,14 @@ problem_of(const Launch *launch, u32 unit, Parameters parameters, GLOBAL const T
 ITEM_KERNEL void
 diagonal_by_item(u32 slot, Launch launch, Parameters parameters, GLOBAL const Task *tasks,
 				 GLOBAL const u8 *table, GLOBAL const u8 *input, GLOBAL u8 *output,
-				 GLOBAL Result *results, GLOBAL Value *state)
+				 GLOBAL Result *results, GLOBAL Value *state, GLOBAL const u32 *stop)
 {
 	u32 stride = GPU_SHAPE ? INTERLEAVE : 1;
 
 	for (u32 unit = slot; launch.first_task + unit * GANG < launch.end_task; unit += launch.slots)
 	{
-		Problem problem =
-			problem_of(&launch, unit, parameters, tasks, table, input, output, results, state);
+		Problem problem = problem_of(&launch, unit, parameters, tasks, table, input, output,
+									 results, state, stop);
 		u32 end = MIN(launch.end_stage, stage_count(&problem));
 
 		problem.far = state + (slot - slot % stride) * launch.slot_values + slot % stride;
@@ -86,10 +87,11 @@ GROUP_KERNEL(GROUP_LANES)
 void
 diagonal_by_group(u32 group, LOCAL NearState *near, Launch launch, Parameters parameters,
 				  GLOBAL const Task *tasks, GLOBAL const u8 *table, GLOBAL const u8 *input,
-				  GLOBAL u8 *output, GLOBAL Result *results, GLOBAL Value *state)
+				  GLOBAL u8 *output, GLOBAL Result *results, GLOBAL Value *state,
+				  GLOBAL const u32 *stop)
 {
 	Problem problem = problem_of(&launch, group / launch.parts, parameters, tasks, table, input,
-								 output, results, state);
+								 output, results, state, stop);
 	Problem nearby = problem;
 	u32 stages = stage_count(&problem);
 	u32 end = MIN(launch.end_stage, stages);
@@ -126,10 +128,10 @@ diagonal_by_group(u32 group, LOCAL NearState *near, Launch launch, Parameters pa
 ITEM_KERNEL void
 diagonal_by_cell(u32 item, Launch launch, Parameters parameters, GLOBAL const Task *tasks,
 				 GLOBAL const u8 *table, GLOBAL const u8 *input, GLOBAL u8 *output,
-				 GLOBAL Result *results, GLOBAL Value *state)
+				 GLOBAL Result *results, GLOBAL Value *state, GLOBAL const u32 *stop)
 {
 	Problem problem = problem_of(&launch, item / launch.parts, parameters, tasks, table, input,
-								 output, results, state);
+								 output, results, state, stop);
 
 	if (launch.first_stage >= stage_count(&problem))
 		return;

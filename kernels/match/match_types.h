@@ -59,6 +59,13 @@ typedef struct Slice
 	u32 texts;      /* in the whole batch */
 } Slice;
 
+/* An entry of a list that has a text's keywords in no order, some of them several times. */
+typedef struct Sighting
+{
+	u32 text;
+	u32 keyword;
+} Sighting;
+
 /* A keyword that occurs in a text. */
 typedef struct Pair
 {

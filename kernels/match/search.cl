@@ -3,7 +3,8 @@
  *
  * match_count alone answers "does any occur?". For more, its counts size a small hash table for
  * each text (match_room and a scan), and match_record fills the tables of the texts that had hits.
- * So neither time nor memory grows with the number of keywords that do not occur.
+ * So neither time nor memory grows with the number of keywords that do not occur. Where matches are
+ * few and need no count or place, match_list finds them all in one pass.
  */
 #include "kernels/match/finder.h"
 
@@ -46,6 +47,36 @@ match_count(u32 item, Slice slice, GLOBAL const Edge *set, SetShape shape, GLOBA
 			counts[i] = found;
 		else if (found > 0 && add_saturating(ATOMIC_ADD(&counts[i], found), found) >= enough)
 			ATOMIC_OR(&counts[i], COUNT_FULL);
+	}
+}
+
+/* Appends the matches to a list. If the zeroed `count` ends up above `room`, some are missing. */
+ITEM_KERNEL void
+match_list(u32 item, Slice slice, GLOBAL const Edge *set, SetShape shape, GLOBAL const u8 *text,
+		   GLOBAL const TextSpan *spans, GLOBAL u32 *count, GLOBAL Sighting *list, u32 room)
+{
+	Piece piece = piece_of(slice, item, spans);
+	Finder finder;
+
+	finder_init(&finder, set, shape, text);
+	for (u32 i = piece.first_text; piece_has_text(piece, slice, spans, i); i++)
+	{
+		Sighting latest = {i, NONE};
+
+		finder_enter(&finder, spans[i], piece.begin, piece.end);
+		while (next_start(&finder))
+			while (next_keyword(&finder))
+			{
+				if (finder.keyword == latest.keyword)
+					continue;
+
+				u32 place = ATOMIC_ADD(count, 1);
+
+				if (place >= room)
+					return;
+				latest.keyword = finder.keyword;
+				list[place] = latest;
+			}
 	}
 }
 

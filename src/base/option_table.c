@@ -25,8 +25,8 @@ static const struct
 		  "headings", "keep_empty_rows", "quote", "ragged", "skip"),
 	GROUP(OPTIONS_OF_LOADS, "columns", "reject_table"),
 	GROUP(OPTIONS_OF_OTHERS, "gap_extend", "gap_open", "html", "ignore_case", "match", "matrix",
-		  "min_score", "mismatch", "network", "paths", "row_path", "sample_size", "table",
-		  "traceback", "whole_word"),
+		  "max_distance", "min_score", "mismatch", "network", "paths", "row_path", "sample_size",
+		  "table", "top", "traceback", "whole_word"),
 };
 
 List *

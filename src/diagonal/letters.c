@@ -13,8 +13,8 @@
 
 #define READ_AHEAD 2048
 
-static void
-check_length(size_t letters)
+void
+letters_check_length(size_t letters)
 {
 	if (letters > MAX_LETTERS)
 		ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
@@ -64,7 +64,7 @@ translate(const Alphabet *alphabet, const char *text, uint32 length, void *into,
 	{
 		uint32 letter = letter_of(alphabet, next_character(&text, end));
 
-		check_length(count + 1);
+		letters_check_length(count + 1);
 		if (is_wide)
 			((uint16 *) into)[count] = letter;
 		else
@@ -134,7 +134,7 @@ alphabet_init(Alphabet *alphabet, const text *query, bool ascii_only)
 	uint32 length = VARSIZE_ANY_EXHDR(query);
 
 	if (length > MAX_LETTERS)
-		check_length(pg_mbstrlen_with_len(bytes, length));
+		letters_check_length(pg_mbstrlen_with_len(bytes, length));
 	*alphabet = (Alphabet){.query = palloc(length * sizeof(uint16))};
 
 	bool is_ascii = copy_ascii((char *) alphabet->query, bytes, length);

@@ -20,6 +20,9 @@ typedef struct Alphabet
 	uint32 query_length;
 } Alphabet;
 
+/* Raises an error past MAX_LETTERS. */
+extern void letters_check_length(size_t letters);
+
 /* With `ascii_only`, every other character is FOREIGN_LETTER. */
 extern void alphabet_init(Alphabet *alphabet, const text *query, bool ascii_only);
 

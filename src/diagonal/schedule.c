@@ -288,10 +288,15 @@ static void
 enqueue(const Wave *wave, Kernel *kernel, uint32 items, Launch *launch, double ns)
 {
 	Solver *solver = wave->solver;
-	void *arguments[] = {launch,          (void *) wave->outline.parameters,
-						 solver->ordered, solver->table,
-						 solver->input,   solver->output,
-						 solver->results, solver->state};
+	void *arguments[] = {launch,
+						 (void *) wave->outline.parameters,
+						 solver->ordered,
+						 solver->table,
+						 solver->input,
+						 solver->output,
+						 solver->results,
+						 solver->state,
+						 run_stop_flag(solver->run)};
 
 	CHECK_FOR_INTERRUPTS();
 	if (solver->queued_ns > wave->slice_ns)

@@ -75,6 +75,12 @@ solver_begin(FunctionCallInfo fcinfo, const Method *method, double host_ms)
 	return fcinfo->flinfo->fn_extra = new_twins(run);
 }
 
+Solver *
+solver_create(const Method *method, double host_ms)
+{
+	return new_twins(run_begin(choose_device(method, host_ms)));
+}
+
 void
 solver_add(Solver *solver, uint32 size, uint32 input, uint32 output)
 {

@@ -49,6 +49,9 @@ typedef struct Solver
 /* A solver on the device that suits work of `host_ms`. It is kept from one row to the next. */
 extern Solver *solver_begin(FunctionCallInfo fcinfo, const Method *method, double host_ms);
 
+/* The same for one call, in a child of the current memory context. */
+extern Solver *solver_create(const Method *method, double host_ms);
+
 /* Adds a problem to the batch. */
 extern void solver_add(Solver *solver, uint32 size, uint32 input, uint32 output);
 

@@ -13,6 +13,16 @@
 #define MAX_KEYWORD_BYTES 65535
 #define MAX_SET_MEGABYTES 64
 
+/* What a plan node that reads ahead has found in the row that it gave last. */
+typedef struct Foreseen
+{
+	Datum text; /* as the row holds it; 0 if there is none */
+	bool whole_word;
+	bool html;
+	const uint32 *numbers; /* as in KeywordLists */
+	uint32 count;
+} Foreseen;
+
 /* Keywords are numbered from 0 in the array's order. Equal ones go by the number of the first. */
 typedef struct KeywordSet
 {
@@ -32,6 +42,9 @@ typedef struct KeywordSet
 	SetShape shape; /* whole_word is left to the user of the set */
 	Edge *image;
 	size_t image_size;
+
+	uint32 *offsets; /* of each element in the array's data; NULL until gpu_matches() needs them */
+	Foreseen foreseen;
 
 	/* The cache's own. */
 	MemoryContext context;

@@ -45,8 +45,10 @@ release_set(void *argument)
 {
 	Matcher *matcher = argument;
 
-	if (matcher->set != NULL)
-		keywords_unpin(matcher->set);
+	if (matcher->set == NULL)
+		return;
+	matcher->set->foreseen.text = 0;
+	keywords_unpin(matcher->set);
 	matcher->set = NULL;
 }
 

@@ -10,6 +10,16 @@
 
 #define CHARACTER_BLOCK 64
 
+/* A list of sightings has room for this many, and for one in so many bytes of text. */
+#define MIN_SIGHTINGS 64
+#define BYTES_PER_SIGHTING 16
+
+typedef struct Words
+{
+	uint32 *values;
+	size_t room;
+} Words;
+
 typedef struct Search
 {
 	const Packed *texts;  /* the batch, or its visible text */
@@ -19,6 +29,9 @@ typedef struct Search
 	DeviceBuffer *lengths;
 	DeviceBuffer *distinct; /* keywords in each text */
 	DeviceBuffer *tally;    /* what verdicts are drawn from: `counts` or `distinct` */
+	DeviceBuffer *sightings;
+	Words starts; /* of the latest KeywordLists */
+	Words numbers;
 } Search;
 
 MatchOptions
@@ -51,7 +64,8 @@ search_choose_device(Matcher *matcher, double bytes)
 					   .pairs = buffer_create(run),
 					   .characters = buffer_create(run),
 					   .lengths = buffer_create(run),
-					   .distinct = buffer_create(run)};
+					   .distinct = buffer_create(run),
+					   .sightings = buffer_create(run)};
 	matcher->extra = search;
 }
 
@@ -104,13 +118,21 @@ search_prepare_array(Matcher *matcher, ArrayType *array)
 }
 
 static void
-count_matches(Matcher *matcher, const Packed *texts, uint32 enough)
+take_batch(Matcher *matcher, const Packed *batch)
 {
 	Search *search = matcher->extra;
 
-	if (matcher->options.html && !matcher->set->respelled)
-		texts = html_visible_text(matcher_html(matcher), texts);
-	search->texts = texts;
+	search->texts = matcher->options.html && !matcher->set->respelled
+						? html_visible_text(matcher_html(matcher), batch)
+						: batch;
+}
+
+static void
+count_matches(Matcher *matcher, uint32 enough)
+{
+	Search *search = matcher->extra;
+	const Packed *texts = search->texts;
+
 	buffer_fill(search->counts, texts->count + 1, 0);
 	for (Slice slice = matcher_slices(matcher, texts); matcher_next_slice(matcher, texts, &slice);)
 		launch_match_count(matcher->run, slice.pieces, slice, matcher->image, matcher->shape,
@@ -147,7 +169,8 @@ search_begin_verdicts(Matcher *matcher, const Packed *batch)
 	Search *search = matcher->extra;
 	uint32 needed = matcher->options.all ? matcher->set->distinct : 1;
 
-	count_matches(matcher, batch, needed);
+	take_batch(matcher, batch);
+	count_matches(matcher, needed);
 	search->tally = search->counts;
 	if (needed > 1 && record_pairs(matcher, needed) > 0)
 	{
@@ -206,20 +229,122 @@ locate_pairs(Matcher *matcher, uint32 slots)
 	}
 }
 
-Found
-search_pairs(Matcher *matcher, const Packed *batch, bool with_positions)
+static Found
+find_pairs(Matcher *matcher, bool with_positions)
 {
 	Search *search = matcher->extra;
 
-	count_matches(matcher, batch, matcher->set->distinct);
+	count_matches(matcher, matcher->set->distinct);
 
 	uint32 slots = record_pairs(matcher, 1);
 
 	if (with_positions)
 		locate_pairs(matcher, slots);
-	buffer_download(search->counts, 0, (batch->count + 1) * sizeof(uint32));
+	buffer_download(search->counts, 0, (search->texts->count + 1) * sizeof(uint32));
 	buffer_download(search->pairs, 0, slots * sizeof(Pair));
 	run_wait(matcher->run);
 	return (Found){buffer_host(search->counts), buffer_host(search->pairs),
 				   buffer_host(search->lengths)};
+}
+
+Found
+search_pairs(Matcher *matcher, const Packed *batch, bool with_positions)
+{
+	take_batch(matcher, batch);
+	return find_pairs(matcher, with_positions);
+}
+
+static uint32
+sighting_room(const Search *search)
+{
+	return MIN_SIGHTINGS + search->texts->size / BYTES_PER_SIGHTING;
+}
+
+void
+search_begin_lists(Matcher *matcher, const Packed *batch)
+{
+	Search *search = matcher->extra;
+
+	take_batch(matcher, batch);
+
+	const Packed *texts = search->texts;
+
+	buffer_fill(search->counts, 1, 0);
+	buffer_reserve(search->sightings, sighting_room(search) * sizeof(Sighting));
+	for (Slice slice = matcher_slices(matcher, texts); matcher_next_slice(matcher, texts, &slice);)
+		launch_match_list(matcher->run, slice.pieces, slice, matcher->image, matcher->shape,
+						  texts->bytes, texts->spans, search->counts, search->sightings,
+						  sighting_room(search));
+	buffer_download(search->counts, 0, sizeof(uint32));
+	run_flush(matcher->run);
+}
+
+static uint32 *
+reserve_words(Matcher *matcher, Words *words, size_t count)
+{
+	if (count >= words->room)
+	{
+		if (words->values != NULL)
+			pfree(words->values);
+		*words = (Words){0};
+		words->values =
+			MemoryContextAllocHuge(matcher->run->context, (2 * count + 1) * sizeof(uint32));
+		words->room = 2 * count + 1;
+	}
+	return words->values;
+}
+
+/* Where matches are many, the tables that hold each keyword once take less memory. */
+static KeywordLists
+lists_from_pairs(Matcher *matcher)
+{
+	Search *search = matcher->extra;
+	uint32 texts = search->texts->count;
+	Found found = find_pairs(matcher, false);
+	uint32 *starts = reserve_words(matcher, &search->starts, texts + 1);
+	uint32 *numbers = reserve_words(matcher, &search->numbers, found.tables[texts]);
+	uint32 count = 0;
+
+	for (uint32 i = 0; i < texts; i++)
+	{
+		starts[i] = count;
+		for (uint32 slot = found.tables[i]; slot < found.tables[i + 1]; slot++)
+			if (found.pairs[slot].keyword != 0)
+				numbers[count++] = pair_keyword(matcher, &found.pairs[slot]);
+	}
+	starts[texts] = count;
+	return (KeywordLists){starts, numbers};
+}
+
+KeywordLists
+search_lists(Matcher *matcher)
+{
+	Search *search = matcher->extra;
+	uint32 texts = search->texts->count;
+
+	run_wait(matcher->run);
+
+	uint32 count = *(const uint32 *) buffer_host(search->counts);
+
+	if (count > sighting_room(search))
+		return lists_from_pairs(matcher);
+	buffer_download(search->sightings, 0, count * sizeof(Sighting));
+	run_wait(matcher->run);
+
+	const Sighting *sightings = buffer_host(search->sightings);
+	uint32 *starts = reserve_words(matcher, &search->starts, texts + 1);
+	uint32 *numbers = reserve_words(matcher, &search->numbers, count);
+
+	memset(starts, 0, (texts + 1) * sizeof(uint32));
+	for (uint32 i = 0; i < count; i++)
+	{
+		if (sightings[i].text >= texts || sightings[i].keyword >= (uint32) matcher->set->count)
+			elog(ERROR, "the device returned an unknown text or keyword");
+		starts[sightings[i].text]++;
+	}
+	for (uint32 i = 0; i < texts; i++)
+		starts[i + 1] += starts[i];
+	for (uint32 i = 0; i < count; i++)
+		numbers[--starts[sightings[i].text]] = sightings[i].keyword;
+	return (KeywordLists){starts, numbers};
 }

@@ -38,6 +38,17 @@ typedef struct Found
 /* Leaves out empty and repeated keywords. Pair.first counts characters if with_positions. */
 extern Found search_pairs(Matcher *matcher, const Packed *batch, bool with_positions);
 
+/* Text i's keywords are numbers[starts[i]] up to numbers[starts[i + 1]], in no order. */
+typedef struct KeywordLists
+{
+	const uint32 *starts;
+	uint32 *numbers; /* a keyword may be there several times; empty and repeated ones are not */
+} KeywordLists;
+
+/* For gpu_matches(), in two halves like the verdicts. The lists are good until the next ones. */
+extern void search_begin_lists(Matcher *matcher, const Packed *batch);
+extern KeywordLists search_lists(Matcher *matcher);
+
 /* The number of the keyword in a slot, or -1 if it is free. */
 static inline int
 pair_keyword(const Matcher *matcher, const Pair *pair)

@@ -1,4 +1,7 @@
-/* Offers GpuContains in place of a sequential scan that has gpu_contains() among its conditions. */
+/*
+ * Offers GpuContains in place of a sequential scan that has gpu_contains() among its conditions, or
+ * one of whose columns the query passes to gpu_matches().
+ */
 #include "postgres.h"
 
 #include "access/table.h"
@@ -12,6 +15,7 @@
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
 #include "optimizer/restrictinfo.h"
+#include "parser/parsetree.h"
 #include "rewrite/rewriteManip.h"
 
 #include "api/plan/plan.h"
@@ -23,6 +27,13 @@
 #define SAVED_OPERATORS 16
 
 extern Datum gpu_contains(PG_FUNCTION_ARGS);
+extern Datum gpu_matches(PG_FUNCTION_ARGS);
+
+typedef struct MatchesSearch
+{
+	Index relid;
+	FuncExpr *call;
+} MatchesSearch;
 
 FuncExpr *
 contains_call_in(Expr *condition)
@@ -40,6 +51,53 @@ can_be_batched(Expr *condition)
 		   is_same_for_all_rows(lthird(call->args));
 }
 
+/* Looks for a call of gpu_matches() whose text is a column as it is stored. */
+static bool
+find_matches_call(Node *node, MatchesSearch *search)
+{
+	if (node == NULL || IsA(node, Query))
+		return false;
+	if (!is_call_of(node, "gpu_matches", gpu_matches))
+		return expression_tree_walker(node, find_matches_call, search);
+
+	FuncExpr *call = (FuncExpr *) node;
+	Var *column = lsecond(call->args);
+
+	while (IsA(column, RelabelType))
+		column = (Var *) ((RelabelType *) column)->arg;
+	if (!IsA(column, Var) || (Index) column->varno != search->relid || column->varlevelsup != 0 ||
+		!is_same_for_all_rows(linitial(call->args)) || !is_same_for_all_rows(lthird(call->args)))
+		return false;
+	search->call = call;
+	return true;
+}
+
+/* A join with another table would give the function copies, which it cannot recognise. */
+static FuncExpr *
+matches_call_for(PlannerInfo *root, const RelOptInfo *rel)
+{
+	MatchesSearch search = {rel->relid};
+
+	if (rel->reloptkind != RELOPT_BASEREL)
+		return NULL;
+	for (int other = -1; (other = bms_next_member(root->all_baserels, other)) >= 0;)
+		if ((Index) other != rel->relid && planner_rt_fetch(other, root)->rtekind != RTE_FUNCTION)
+			return NULL;
+	query_tree_walker(root->parse, find_matches_call, &search, QTW_IGNORE_RC_SUBQUERIES);
+	return search.call != NULL &&
+				   (!rel->consider_parallel || is_parallel_safe(root, (Node *) search.call))
+			   ? search.call
+			   : NULL;
+}
+
+/* Whether a condition, and all after it, have to wait for the batch. */
+static bool
+needs_batch(Expr *condition, const RelOptInfo *rel, const FuncExpr *matches)
+{
+	return matches != NULL ? find_matches_call((Node *) condition, &(MatchesSearch){rel->relid})
+						   : can_be_batched(condition);
+}
+
 /*
  * The conditions arrive in the order that row security and barrier views demand. The node keeps
  * it: a row's text is not even computed unless the conditions before the batched one hold.
@@ -49,16 +107,21 @@ plan_scan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *target_lis
 		  List *children)
 {
 	List *conditions = extract_actual_clauses(clauses, false);
+	FuncExpr *matches = lsecond(path->custom_private);
 	int batched = 0;
 
-	while (!can_be_batched(list_nth(conditions, batched)))
+	while (batched < list_length(conditions) &&
+		   !needs_batch(list_nth(conditions, batched), rel, matches))
 		batched++;
+	if (matches != NULL)
+		conditions = list_insert_nth(conditions, batched, copyObject(matches));
 
 	CustomScan *plan = scan_for_path(path, target_list, list_copy_tail(conditions, batched + 1),
 									 &contains_scan_methods);
 
 	plan->scan.scanrelid = rel->relid;
 	plan->custom_exprs = list_truncate(conditions, batched + 1);
+	plan->custom_private = linitial(path->custom_private);
 	return &plan->scan.plan;
 }
 
@@ -98,7 +161,7 @@ can_read_ahead(const RelOptInfo *rel, const RangeTblEntry *table)
 
 /* NULL unless one of the paths is a sequential scan. */
 static Path *
-batched_path(const RelOptInfo *rel, List *paths)
+batched_path(const RelOptInfo *rel, List *paths, FuncExpr *matches)
 {
 	ListCell *cell;
 
@@ -116,20 +179,23 @@ batched_path(const RelOptInfo *rel, List *paths)
 
 		path->path.startup_cost += STARTUP_OPERATORS * cpu_operator_cost;
 		path->path.total_cost += STARTUP_OPERATORS * cpu_operator_cost - saved;
-		path->custom_private = list_make1_int((int) Min(rows, PG_INT32_MAX));
+		path->custom_private = list_make2(list_make1_int((int) Min(rows, PG_INT32_MAX)), matches);
 		return &path->path;
 	}
 	return NULL;
 }
 
 void
-contains_add_paths(RelOptInfo *rel, RangeTblEntry *table)
+contains_add_paths(PlannerInfo *root, RelOptInfo *rel, RangeTblEntry *table)
 {
-	if (table->inh || !has_condition_to_batch(rel) || !can_read_ahead(rel, table))
+	bool has_condition = has_condition_to_batch(rel);
+	FuncExpr *matches = has_condition ? NULL : matches_call_for(root, rel);
+
+	if (table->inh || (!has_condition && matches == NULL) || !can_read_ahead(rel, table))
 		return;
 
-	Path *whole = batched_path(rel, rel->pathlist);
-	Path *partial = batched_path(rel, rel->partial_pathlist);
+	Path *whole = batched_path(rel, rel->pathlist, matches);
+	Path *partial = batched_path(rel, rel->partial_pathlist, matches);
 
 	if (whole != NULL)
 		add_path(rel, whole);

@@ -6,15 +6,21 @@
  * The first batches are small, so that LIMIT and EXISTS read little and start no device. They also
  * show how much text the table holds, which settles the device. From then on one batch is filled
  * while the device searches the other.
+ *
+ * For gpu_matches() the node drops no rows. It leaves each row's keywords with the keyword set,
+ * where the function finds them if it is called with that very text, and otherwise searches by
+ * itself.
  */
 #include "postgres.h"
 
 #include "access/heapam.h"
 #include "access/tableam.h"
+#include "catalog/pg_type.h"
 #include "executor/executor.h"
 #include "miscadmin.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
+#include "utils/builtins.h"
 
 #include "api/plan/plan.h"
 #include "api/plan/row_batch.h"
@@ -47,6 +53,7 @@ typedef struct Pass
 	RowBatch *giving;
 	uint32 given;
 	uint32 chosen;
+	KeywordLists lists; /* of `giving`, for gpu_matches() */
 } Pass;
 
 typedef struct ContainsScan
@@ -58,6 +65,7 @@ typedef struct ContainsScan
 	ExprState *document;
 	ExprState *options;
 	AttrNumber column; /* if that is all the document is */
+	bool lists_matches;
 	Verdict wanted;
 	int expected_rows;
 
@@ -74,8 +82,16 @@ typedef struct ContainsScan
 } ContainsScan;
 
 static void
+forget_foreseen(ContainsScan *scan)
+{
+	if (scan->lists_matches && scan->matcher->set != NULL)
+		scan->matcher->set->foreseen.text = 0;
+}
+
+static void
 begin_pass(ContainsScan *scan, ScanDirection direction)
 {
+	forget_foreseen(scan);
 	if (scan->pass.searching != NULL)
 		run_wait(scan->matcher->run);
 	scan->pass = (Pass){.direction = direction, .batch_size = FIRST_BATCH_SIZE};
@@ -115,7 +131,8 @@ begin_scan(CustomScanState *node, EState *estate, int flags)
 	scan->earlier = ExecInitQual(list_delete_last(list_copy(plan->custom_exprs)), parent);
 
 	/* This also checks the right to execute the function. */
-	scan->condition = ExecInitQual(list_make1(condition), parent);
+	scan->lists_matches = call->funcresulttype != BOOLOID;
+	scan->condition = ExecInitQual(scan->lists_matches ? NIL : list_make1(condition), parent);
 	scan->keywords = ExecInitExpr(linitial(call->args), parent);
 	scan->document = ExecInitExpr(document, parent);
 	scan->options = ExecInitExpr(lthird(call->args), parent);
@@ -152,6 +169,7 @@ choose_device(ContainsScan *scan, double bytes)
 static void
 finish_search(ContainsScan *scan)
 {
+	forget_foreseen(scan);
 	if (scan->matcher->run == NULL || scan->is_resting)
 		return;
 	matcher_finish(scan->matcher);
@@ -168,6 +186,14 @@ read_keywords(ContainsScan *scan)
 	Datum options = ExecEvalExpr(scan->options, scan->reading, &no_options);
 
 	scan->has_null_argument = no_keywords || no_options;
+
+	/* For gpu_matches() the rows still have to come, and the function will not be called. */
+	if (scan->has_null_argument && scan->lists_matches)
+	{
+		keywords = PointerGetDatum(construct_empty_array(TEXTOID));
+		options = DirectFunctionCall1(jsonb_in, CStringGetDatum("{}"));
+		scan->has_null_argument = false;
+	}
 	if (scan->has_null_argument)
 		return;
 	matcher_set_keywords(scan->matcher, keywords, search_options(DatumGetJsonbP(options), true));
@@ -212,7 +238,7 @@ text_of_row(ContainsScan *scan, HeapTuple row)
 			return (text *) DatumGetPointer(value);
 		ResetExprContext(reading);
 	}
-	if (is_null)
+	if (is_null && !scan->lists_matches)
 		return NULL;
 
 	MemoryContext caller = MemoryContextSwitchTo(reading->ecxt_per_tuple_memory);
@@ -221,7 +247,8 @@ text_of_row(ContainsScan *scan, HeapTuple row)
 	if (!scan->has_keywords)
 		read_keywords(scan);
 	if (scan->has_keywords)
-		prepared = search_prepare_text(scan->matcher, DatumGetTextPP(value));
+		prepared = search_prepare_text(scan->matcher,
+									   is_null ? cstring_to_text("") : DatumGetTextPP(value));
 	MemoryContextSwitchTo(caller);
 	return prepared;
 }
@@ -267,18 +294,19 @@ static void
 search_batch(ContainsScan *scan, RowBatch *batch)
 {
 	row_batch_upload(batch);
-	search_begin_verdicts(scan->matcher, &batch->texts);
+	if (scan->lists_matches)
+		search_begin_lists(scan->matcher, &batch->texts);
+	else
+		search_begin_verdicts(scan->matcher, &batch->texts);
 	scan->pass.searching = batch;
 	scan->usage.device = run_device_name(scan->matcher->run);
 	scan->usage.batches++;
 }
 
-/* Waits for the batch being searched, and keeps the rows that pass. */
-static void
-take_verdicts(ContainsScan *scan)
+/* Returns how many rows pass, which are then the batch's first. */
+static uint32
+keep_wanted_rows(ContainsScan *scan, RowBatch *batch)
 {
-	Pass *pass = &scan->pass;
-	RowBatch *batch = pass->searching;
 	const uint32 *verdicts = search_verdicts(scan->matcher);
 	uint32 chosen = 0;
 
@@ -288,10 +316,22 @@ take_verdicts(ContainsScan *scan)
 		chosen += verdicts[i] == scan->wanted;
 	}
 	InstrCountFiltered2(scan, batch->texts.count - chosen);
+	return chosen;
+}
+
+/* Waits for the batch being searched, whose rows are given next. */
+static void
+take_verdicts(ContainsScan *scan)
+{
+	Pass *pass = &scan->pass;
+	RowBatch *batch = pass->searching;
+
+	if (scan->lists_matches)
+		pass->lists = search_lists(scan->matcher);
+	pass->chosen = scan->lists_matches ? batch->texts.count : keep_wanted_rows(scan, batch);
 	pass->searching = NULL;
 	pass->giving = batch;
 	pass->given = 0;
-	pass->chosen = chosen;
 }
 
 static bool
@@ -351,6 +391,20 @@ turn_around(ContainsScan *scan, ScanDirection direction)
 	}
 }
 
+/* The text's address identifies it, since nothing else can be there until the next row. */
+static void
+foresee_matches(ContainsScan *scan, uint32 row)
+{
+	const Matcher *matcher = scan->matcher;
+	KeywordLists lists = scan->pass.lists;
+	bool is_null;
+	Datum value = slot_getattr(scan->node.ss.ss_ScanTupleSlot, scan->column, &is_null);
+
+	matcher->set->foreseen =
+		(Foreseen){is_null ? 0 : value, matcher->options.whole_word, matcher->options.html,
+				   lists.numbers + lists.starts[row], lists.starts[row + 1] - lists.starts[row]};
+}
+
 static TupleTableSlot *
 next_row(ScanState *state)
 {
@@ -358,6 +412,7 @@ next_row(ScanState *state)
 	EState *estate = state->ps.state;
 	Pass *pass = &scan->pass;
 
+	forget_foreseen(scan);
 	if (state->ss_currentScanDesc == NULL)
 		state->ss_currentScanDesc =
 			table_beginscan(state->ss_currentRelation, estate->es_snapshot, 0, NULL);
@@ -379,6 +434,8 @@ next_row(ScanState *state)
 						.t_tableOid = RelationGetRelid(state->ss_currentRelation),
 						.t_data = (HeapTupleHeader) (pass->giving->memory + row->offset)};
 	store_row(&scan->current, state->ss_ScanTupleSlot);
+	if (scan->lists_matches && TTS_IS_HEAPTUPLE(state->ss_ScanTupleSlot))
+		foresee_matches(scan, pass->given - 1);
 	return state->ss_ScanTupleSlot;
 }
 
@@ -454,14 +511,16 @@ explain_scan(CustomScanState *node, List *ancestors, ExplainState *explain)
 {
 	List *conditions = list_copy(((CustomScan *) node->ss.ps.plan)->custom_exprs);
 	Node *batched = llast(conditions);
+	bool lists_matches = ((ContainsScan *) node)->lists_matches;
 	const Instrumentation *counts = node->ss.ps.instrument;
 
 	conditions = list_delete_last(conditions);
 	if (conditions != NIL)
 		explain_expression("Filter Before Batch", (Node *) make_ands_explicit(conditions), node,
 						   ancestors, explain);
-	explain_expression("Batch Filter", batched, node, ancestors, explain);
-	if (explain->analyze && counts != NULL && counts->nloops > 0)
+	explain_expression(lists_matches ? "Batch Search" : "Batch Filter", batched, node, ancestors,
+					   explain);
+	if (!lists_matches && explain->analyze && counts != NULL && counts->nloops > 0)
 		ExplainPropertyFloat("Rows Removed by Batch Filter", NULL,
 							 counts->nfiltered2 / counts->nloops, 0, explain);
 	explain_usage(((ContainsScan *) node)->usage, explain);

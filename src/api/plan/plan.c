@@ -20,7 +20,7 @@ static void
 add_paths(PlannerInfo *root, RelOptInfo *rel, Index index, RangeTblEntry *table)
 {
 	if (table->rtekind == RTE_RELATION && enable_batching)
-		contains_add_paths(rel, table);
+		contains_add_paths(root, rel, table);
 	if (table->rtekind == RTE_FUNCTION)
 		rows_check_parallel_safety(rel, table);
 	if (table->rtekind == RTE_FUNCTION && enable_streaming)

@@ -50,7 +50,7 @@ extern void explain_usage(Usage usage, ExplainState *explain);
  * custom_private has the rows that one process expects to read.
  */
 extern const CustomScanMethods contains_scan_methods;
-extern void contains_add_paths(RelOptInfo *rel, RangeTblEntry *table);
+extern void contains_add_paths(PlannerInfo *root, RelOptInfo *rel, RangeTblEntry *table);
 
 /* The call in a condition "gpu_contains(...)" or "NOT gpu_contains(...)". */
 extern FuncExpr *contains_call_in(Expr *condition);
