@@ -7,6 +7,11 @@ BENCH_LIBS_pugixml = -lpugixml
 BENCH_LIBS_hyperscan = -lhs
 BENCH_LIBS_parasail = -lparasail
 
+# Peers from PyPI. Those that Python cannot find already are installed into BENCH_PYTHONPATH.
+BENCH_MODULES = duckdb numpy rapidfuzz
+BENCH_PYTHONPATH = $(CURDIR)/build/bench/python
+BENCH_ENVIRONMENT = PYTHONPATH=$${PYTHONPATH:+$$PYTHONPATH:}$(BENCH_PYTHONPATH)
+
 build/bench/bench-%: bench/programs/%.c
 	@mkdir -p $(@D)
 	$(CC) $(BENCH_FLAGS) -o $@ $< $(BENCH_LIBS_$*) -lm
@@ -20,7 +25,12 @@ bench-programs: $(BENCH_PROGRAMS)
 
 bench:
 	@tools/install-packages bench
-	PGCONF='-c shared_buffers=1GB -c max_wal_size=16GB $(PGCONF)' \
+	@for module in $(BENCH_MODULES); do \
+		$(BENCH_ENVIRONMENT) /usr/bin/python3 -c "import $$module" 2>/dev/null || \
+		/usr/bin/python3 -m pip install -q --upgrade \
+			--target $(BENCH_PYTHONPATH) $$module || exit; \
+	done
+	$(BENCH_ENVIRONMENT) PGCONF='-c shared_buffers=1GB -c max_wal_size=16GB $(PGCONF)' \
 		test/with-cluster /usr/bin/python3 -m bench $(BENCH)
 	$(if $(filter-out --%,$(firstword $(BENCH))),,$(MAKE) bench-logical)
 

@@ -101,7 +101,7 @@ def alignment(bench: Bench) -> None:
         "gpu_align scores, 1,000 letters against 100 to 900",
         product,
         parasail,
-        goal=Goal(gpu=Rate(1e12), cpu=1),
+        goal=Goal(gpu=Rate(2e12), cpu=1),
         unit="cells",
     )
 
