@@ -81,6 +81,17 @@ def gpu_rows(db, source, rows, columns, batch_size):
     ).fetchall()
 
 
+def rows_in_parts(db, source, rows, columns, batch_size):
+    """The paths of one call share 1,024 planes. Past that, it does as the error's hint says."""
+    try:
+        return gpu_rows(db, source, rows, columns, batch_size)
+    except psycopg.errors.ProgramLimitExceeded as error:
+        if len(columns) == 1 or "too many predicates" not in str(error):
+            raise
+    parts = [gpu_rows(db, source, rows, [column], batch_size) for column in columns]
+    return [sum(values, ()) for values in zip(*parts, strict=True)]
+
+
 def test_random_paths(db, device):
     compared = 0
     # Newer releases of libxml2 keep adjacent CDATA sections apart.
@@ -97,11 +108,9 @@ def test_random_paths(db, device):
         for batch_size in [0, rng.randint(64, 200), 64][: 3 if device == "host" else 2]:
             case = f"round {number}, batch {batch_size}: {rows} {[c[:2] for c in columns]}"
             try:
-                found = gpu_rows(db, document, rows, columns, batch_size)
+                found = rows_in_parts(db, document, rows, columns, batch_size)
             except psycopg.errors.CardinalityViolation:
                 assert fails, f"{case}\n{document!r}"
-            except psycopg.errors.ProgramLimitExceeded as error:
-                assert "too many predicates" in str(error) and len(case) > 200, case
             else:
                 assert not fails and found == expected, f"{case}\n{document!r}"
                 compared += count

@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 import random
+import re
 import xml.etree.ElementTree as ET
 
 import psycopg
@@ -12,6 +13,7 @@ import xml_generators as generate
 from conftest import SEED
 
 ROUNDS = int(os.environ.get("ROUNDS", "150"))
+LEAVES_ROW = re.compile(r"\.\.|ancestor|[(\[ ]/")
 
 
 def read(db, source, rows, columns, batch_size=0, select="*", **options):
@@ -94,7 +96,11 @@ def test_earlier_values_need_no_room(db):
 
 
 def test_random_paths_in_little_room(db, device):
-    """With room, batches do not matter. Short of it, the rows are the same or refused."""
+    """With room, batches do not matter. Short of it, the rows are the same or refused.
+
+    Whether they are refused may depend on the batch size only for paths that can leave their row:
+    what those keep for the next window depends on where this one ends. docs/limits.md says so.
+    """
     refused = answered = 0
     for number in range(ROUNDS * 2 if device == "host" else ROUNDS // 5):
         rng = random.Random(f"{SEED} room {number}")
@@ -107,12 +113,15 @@ def test_random_paths_in_little_room(db, device):
         assert outcome(db, document, rows, columns, 64, **options) == roomy, case
 
         db.execute(f"SET gpuxml.max_record_size = {max(len(document.encode()) * 2 // 3, 400)}")
-        for batch_size in [0, 64]:
-            found = outcome(db, document, rows, columns, batch_size, **options)
+        outcomes = [outcome(db, document, rows, columns, size, **options) for size in [0, 64]]
+        if not re.search(r"\[|\.\.|ancestor", rows) and not LEAVES_ROW.search(columns[0][1]):
+            assert outcomes[0] == outcomes[1], case
+        for found in outcomes:
             if isinstance(found, list):
                 assert found == roomy, case
                 answered += 1
             elif found.startswith("54000"):
+                assert "gpuxml.max_record_size" in found or found == roomy, case
                 refused += 1
             else:
                 assert isinstance(roomy, str), case
