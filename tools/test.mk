@@ -28,6 +28,7 @@ test-assertions:
 
 stress:
 	@tools/install-packages test
+	@test/with-cluster /usr/bin/python3 test/slow_inputs.py
 	@test/with-cluster /usr/bin/python3 test/stress.py $(STRESS)
 
 build/shim.so: test/driver/shim.c
