@@ -173,11 +173,11 @@ SELECT pg_temp.read('<r><t>7</t>' || repeat('<other/>', 200) || '<i/></r>', '/r/
 SELECT pg_temp.read(E'<r><i/>\n<i>' || repeat('<other/>', 200) || '</i></r>', '/r/i', 'n int');
 RESET gpuxml.max_record_size;
 
--- What XPath has and paths lack is refused by name.
+-- What cannot stream is refused by name.
 SELECT pg_temp.read('<r/>', '/r', 'v text', jsonb_build_object('v', path))
 FROM unnest(ARRAY[
-    'following-sibling::a', 'child::a', 'node()', 'a/comment()', 'sum(a)', 'a + 1', 'a - 1', 'a * 2',
-    'a div 2', 'a mod 2', '-a', '$v', '(a)[1]', '(a)/b', 'a//..', 'last()', 'a/#row', '#id/a', 'a[#id]',
+    'following-sibling::a', 'a/preceding::b', 'sum(../a)', 'a + /r/b', 'id(a)', 'upper-case(a)',
+    '$v', 'last()', 'a/#row', '#id/a', 'a[#id]',
     'a | #id', 'ancestor::a[position() < 3]', 'ancestor::a[1][1]', 'a/ancestor::b[1]',
     'ancestor::a/../ancestor::b']) AS path;
 SELECT pg_temp.read('<r/>', '/r', 'v text', jsonb_build_object('v', path))

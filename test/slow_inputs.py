@@ -95,6 +95,15 @@ ENDLESS = {
         rows("/r/i", "contains(../t, ''y'')", "bool"),
     ),
     "nested sets": (nested(1000, "repeat('<b>1</b><c>2</c>', 200000)"), rows("//a", ".//b = .//c")),
+    "siblings in libxml2": (
+        "'<r>' || repeat('<i>' || repeat('<a/>', 19000) || '</i>', 20) || '</r>'",
+        rows("/r/i", "count(a/following-sibling::a[following-sibling::b or 1])"),
+    ),
+    "sets in libxml2": (
+        f"'<r>' || repeat('<i>' || {numbered('<a>xx%s</a><b>xx-%1$s</b>', 4900)} || '</i>', 20)"
+        " || '</r>'",
+        rows("/r/i", "(a = b) + (b = a) + (a < b) + count(.//. | .//.)"),
+    ),
     "many enumerations": (
         f"'<!DOCTYPE r [' || repeat('<!ATTLIST r a (' || {numbered('v%s', 5000, '|')}"
         " || ') #IMPLIED>', 250) || ']><r/>'",

@@ -31,6 +31,17 @@ CASES = STATEMENTS | {
     "xml_long_value": """SELECT * FROM gpu_xml_rows(
                          '<a>' || repeat('é &lt; <![CDATA[x]]> ', 3500) || '</a>',
                          '/a', '{"a": "."}') t(a text)""",
+    "xml_deep": """SELECT * FROM gpu_xml_rows(repeat('<a>x', 70) || repeat('</a>', 70), '//a',
+                   '{"a": ".", "b": "a", "c": "..", "d": ".//a = ancestor::a"}')
+                   t(a text, b jsonb, c text, d bool)""",
+    "xml_full_xpath": """SELECT t.* FROM inputs, gpu_xml_rows(xml, '/a/r[@id mod 2 = 1]',
+                         '{"a": "total * 2", "b": "(node())[2]"}') t(a text, b text)""",
+    "xml_unknown": """SELECT t.* FROM inputs, gpu_xml_rows(xml, '/a/r', NULL,
+                      '{"unknown_into": "rest"}') t(id int, rest jsonb)""",
+    "xml_shred": """SELECT rows_loaded, rows_rejected FROM gpu_xml_shred(
+                    '<a><r id="x"><s id="1"/></r><r id="2" k="v"><s id="3"/></r></a>',
+                    '[{"table": "loaded", "row_path": "//s"},
+                      {"table": "loaded", "row_path": "//r"}]', '{"on_error": "skip"}')""",
     "xml_fault": "SELECT gpu_xml_check(replace(xml, '>5.00</total', '>5</note')) FROM inputs",
     "compressed": """SELECT rows_loaded FROM gpu_tsv_load('loaded',
                      E'1\\t\\t\\t\\t' || repeat('some words, ', 400))""",

@@ -55,6 +55,7 @@ find_next(Finder *f, const Tree *t, GLOBAL const XmlColumn *column)
 INLINE bool
 column_in_doubt(const Tree *t, GLOBAL const XmlColumn *column, u32 number, u32 row)
 {
+	XmlPath path = column->operand.path;
 	Values values;
 
 	values_begin(&values, &column->operand, row);
@@ -80,11 +81,13 @@ column_in_doubt(const Tree *t, GLOBAL const XmlColumn *column, u32 number, u32 r
 				report_late(t, number, TALLY_SECOND_MATCH, item);
 			return false;
 		}
-		is_early = !after_row && !column->is_array;
+		is_early = !after_row && !column->is_array && path.pick == 0;
 		if (column->source == FROM_PATH)
 			doubt |= rely_on_value(t, item, row);
+		if (path.pick != 0 && !pick_may_change(path))
+			return doubt;
 	}
-	return rely_on(t, column->operand.path, row, is_early) || doubt;
+	return rely_on(t, path, row, is_early) || doubt;
 }
 
 /* Holds the cut before any row that has a value in doubt. `counts` are those of xml_list_rows. */
@@ -274,7 +277,7 @@ xml_columns(u32 number, TREE_PARAMETERS, OUTPUT_PARAMETERS, GLOBAL const XmlPart
 	{
 		GLOBAL const XmlColumn *column = &SECTION(XmlColumn, columns)[table->columns + i];
 
-		if (!column->in_bucket && column->source != FROM_UNKNOWN &&
+		if (!column->in_bucket && column->source < FROM_UNKNOWN &&
 			put_column(&t, &o, &s, number * table->column_count + i, column,
 					   rows[selection.first_row + number]))
 			note_match(&o, &selection, column, i);

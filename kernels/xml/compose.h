@@ -83,7 +83,8 @@ emit_head(Emitter *e, const Tree *t, u32 element, u32 escapes)
 INLINE bool
 is_fragment(const Tree *t, GLOBAL const XmlColumn *column, u32 item)
 {
-	return column->is_xml && (is_element(t, item) || is_document(t, item));
+	return column->is_xml && !is_attribute(t, item) &&
+		   (t->nodes[node_of(t, item)].flags & (NODE_ELEMENT | NODE_ASIDE));
 }
 
 /* What follows the head. */

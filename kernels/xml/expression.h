@@ -83,7 +83,7 @@ next_value(const Tree *t, GLOBAL const XmlOperand *operand, const Results *resul
 		u32 item = next_match(t, &v->matches);
 		bool counts = kind == OPERAND_COUNT || kind == OPERAND_LAST;
 
-		if (item == NONE || counts)
+		if (item == NONE || counts || pick_may_change(operand->path))
 			v->doubt = rely_on(t, operand->path, context, false);
 		if (counts)
 			v->current = number_cursor(count_matches(t, operand, &v->matches, item));
@@ -95,7 +95,7 @@ next_value(const Tree *t, GLOBAL const XmlOperand *operand, const Results *resul
 		else if (kind == OPERAND_NODES || kind == OPERAND_FIRST)
 		{
 			v->current = value_of(t, item);
-			v->doubt = rely_on_value(t, item, context);
+			v->doubt |= rely_on_value(t, item, context);
 		}
 		else
 		{
@@ -158,6 +158,7 @@ any_pair_holds(const Tree *t, GLOBAL const XmlInstruction *instruction, const Re
 			bool holds;
 
 			if (++left_count == SMALL_SET && right_is_set &&
+				instruction->operands[1].path.pick == 0 &&
 				compare_sets(t, instruction, context, &holds, doubt))
 				return holds;
 			left_doubt = values[0].doubt;

@@ -92,7 +92,9 @@ xml_parse(u32 chunk, GLOBAL const u8 *text, GLOBAL XmlBits *bits, GLOBAL XmlChun
 				   0,
 				   0,
 				   NONE,
-				   0};
+				   0,
+				   view.body,
+				   view.wants_text & WANTS_ASIDES};
 	u32 marks_end = chunks[chunk].marks_end;
 	u32 hole = marks_end > first ? next_open(bits, first, end) : end; /* where holes begin */
 

@@ -86,6 +86,8 @@ typedef struct XmlChunk
 #define NODE_DECLARES 8   /* it has an xmlns attribute, or it is one */
 #define NODE_PREFIXED 16  /* its name has a prefix */
 #define NODE_QUALIFIED 32 /* one of its attributes' names has */
+#define NODE_ASIDE 64 /* with NODE_TEXT: a comment or an instruction, whose name begins with "?"   \
+					   */
 
 /* Nodes are in document order. */
 typedef struct XmlNode
@@ -126,6 +128,12 @@ typedef struct XmlPart
 	u16 ends;
 } XmlPart;
 
+#define WANTS_TEXT 1
+#define WANTS_ASIDES 2
+
+/* Keeps two text nodes of the prefix apart. It is malformed anywhere else, so it gets no node. */
+#define XML_SEPARATOR "<?XML?>"
+
 /*
  * | prefix | the parts' text           | unfinished markup |
  * ^ begin  ^ body                      ^ stop              ^ end
@@ -144,7 +152,7 @@ typedef struct XmlView
 	u32 attribute_count;
 	u32 outside; /* the XmlOutside at `body`, if there is no prefix */
 	u8 strict;
-	u8 wants_text; /* text gets nodes */
+	u8 wants_text; /* text gets nodes; with WANTS_ASIDES, so do comments and instructions */
 	u8 complete;   /* the last part ends */
 	u8 truncated;  /* `end` is at a fault, and all before it is known to be good */
 } XmlView;

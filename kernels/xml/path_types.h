@@ -40,7 +40,8 @@ typedef enum XmlTarget
 	TARGET_ANY,
 	TARGET_ELEMENT,
 	TARGET_ATTRIBUTE,
-	TARGET_TEXT
+	TARGET_TEXT,
+	TARGET_NODE /* any child: an element, text, a comment or an instruction */
 } XmlTarget;
 
 /* How a step's prefix and local name are matched. An empty local name matches any. */
@@ -106,6 +107,7 @@ typedef struct XmlPath
 {
 	u32 first; /* branches */
 	u32 count;
+	u32 pick; /* only this one of all their matches counts; 0 for all */
 } XmlPath;
 
 typedef enum XmlOperandKind
@@ -198,7 +200,10 @@ typedef enum XmlSource
 	FROM_ROW,
 	FROM_DOCUMENT,
 	FROM_FILE,
-	FROM_UNKNOWN /* the members of the row that no column takes */
+
+	/* These have kernels of their own. */
+	FROM_UNKNOWN, /* the members of the row that no column takes */
+	FROM_LIBRARY  /* a path that libxml2 evaluates */
 } XmlSource;
 
 typedef struct XmlColumn

@@ -161,6 +161,40 @@ xml_select(u32 number, TREE_PARAMETERS, OUTPUT_PARAMETERS, GLOBAL RowSpan *spans
 	}
 }
 
+/* Takes over a row's cells from libxml2. `given` is as evaluated_cells() describes it. */
+ITEM_KERNEL void
+xml_place_evaluated(u32 number, GLOBAL const u8 *program, XmlView view, XmlLayout layout,
+					OUTPUT_PARAMETERS, GLOBAL const Cell *given)
+{
+	Output o = OUTPUT_FROM_PARAMETERS;
+	GLOBAL const XmlRowSet *table = &SECTION(XmlRowSet, tables)[selection.table];
+	GLOBAL const XmlColumn *columns = &SECTION(XmlColumn, columns)[table->columns];
+
+	for (u32 i = 0; i < table->column_count; i++)
+	{
+		u32 cell = number * table->column_count + i;
+		Cell value = given[cell];
+
+		if (columns[i].source != FROM_LIBRARY)
+			continue;
+		put_cell(&o, cell, value.size == CELL_BAD_VALUE ? value.offset : 0,
+				 value.size == CELL_MISSING  ? CELL_NULL
+				 : CELL_HAS_TEXT(value.size) ? 0
+											 : value.size);
+		if (value.size != CELL_MISSING)
+			note_match(&o, &selection, &columns[i], i);
+		if (!CELL_HAS_TEXT(value.size) || value.size == 0)
+			continue;
+
+		u32 out = claim(&o, USAGE_SCRATCH, value.size, o.scratch_size);
+
+		if (out == NONE)
+			continue;
+		copy_bytes(scratch + out, (GLOBAL const u8 *) given + value.offset, value.size);
+		put_cell(&o, cell, out, value.size | CELL_IN_SCRATCH);
+	}
+}
+
 /* Where decoding resumes at the start of a chunk that may lie within a reference. */
 INLINE u32
 after_reference(GLOBAL const u8 *text, u32 at, u32 begin)

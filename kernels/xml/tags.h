@@ -23,6 +23,8 @@ typedef struct TagParser
 	u32 closes;
 	u32 fault;
 	u32 fault_at;
+	u32 body;
+	u32 wants_asides;
 } TagParser;
 
 /* The functions below return the offset after what they parsed, or this. */
@@ -49,6 +51,20 @@ add_leaf(TagParser *p, u32 begin, u32 close, u8 flags)
 	XmlNode leaf = {begin, begin, close, p->node + 1, p->top, 0, 0, (u16) p->height, 0, 0, flags};
 
 	p->nodes[p->node++] = leaf;
+}
+
+/* Returns `end`. */
+INLINE u32
+add_aside(TagParser *p, u32 begin, u32 name_end, u32 content, u32 end)
+{
+	if (LIKELY(!p->wants_asides))
+		return end;
+	if (name_end - begin - 1 > XML_MAX_NAME)
+		return fail(p, FAULT_NAME_LENGTH, begin);
+	add_leaf(p, begin, end, NODE_TEXT | NODE_ASIDE);
+	p->nodes[p->node - 1].content = content;
+	p->nodes[p->node - 1].name_length = (u16) (name_end - begin - 1);
+	return end;
 }
 
 /* An element's first attributes are compared with each other as they come. */
@@ -304,12 +320,12 @@ parse_instruction(TagParser *p, u32 begin)
 	if (name_end == begin + 5 && (word | 0x202020) == WORD3('x', 'm', 'l'))
 	{
 		if (word != WORD3('x', 'm', 'l'))
-			return fail(p, FAULT_INSTRUCTION, begin);
+			return begin < p->body ? closer + 2 : fail(p, FAULT_INSTRUCTION, begin);
 		if (p->top != NONE)
 			return fail(p, FAULT_DECLARATION_PLACE, begin);
 		leave_pending(p, begin);
 	}
-	return closer + 2;
+	return add_aside(p, begin, name_end, skip_blanks(p->text, name_end, closer), closer + 2);
 }
 
 /* Adjacent CDATA sections make one text node, as they do in libxml2. */
@@ -353,7 +369,8 @@ parse_markup(TagParser *p, u32 begin, bool wants_text)
 
 		if (dashes + 2 >= p->limit)
 			return fail(p, FAULT_CUT_SHORT, p->limit);
-		return p->text[dashes + 2] == '>' ? dashes + 3 : fail(p, FAULT_COMMENT, dashes);
+		return p->text[dashes + 2] == '>' ? add_aside(p, begin, begin + 1, begin + 4, dashes + 3)
+										  : fail(p, FAULT_COMMENT, dashes);
 	}
 
 	/* If more markup follows, the limit may be just the window's end. */

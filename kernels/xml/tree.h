@@ -221,7 +221,7 @@ typedef struct Name
 	u32 end;
 } Name;
 
-/* Empty for documents and text. */
+/* Empty for documents, text and comments. */
 INLINE Name
 name_of(const Tree *t, u32 item)
 {
@@ -233,6 +233,8 @@ name_of(const Tree *t, u32 item)
 		name.begin = t->nodes[item].begin + 1;
 		name.end = name.begin + t->nodes[item].name_length;
 		flags = t->nodes[item].flags;
+		if (UNLIKELY(flags & NODE_ASIDE))
+			name.begin = MIN(name.begin + 1, name.end);
 	}
 	else if (is_attribute(t, item))
 	{
@@ -289,6 +291,10 @@ source_of(const Tree *t, u32 item)
 
 	GLOBAL const XmlNode *node = &t->nodes[node_of(t, item)];
 
+	/* An instruction ends in "?>", and a comment in "-->". */
+	if (UNLIKELY(node->flags & NODE_ASIDE))
+		return text_cursor(t, node->content, node->close - (node->name_length > 0 ? 2 : 3),
+						   READ_FRAGMENT);
 	return text_cursor(t, node->content, node->close == NONE ? node->content : node->close,
 					   READ_CONTENT);
 }
@@ -393,7 +399,9 @@ passes_test(const Tree *t, GLOBAL const XmlStep *step, u32 item)
 
 		if (!(node->flags & (NODE_ELEMENT | NODE_TEXT)))
 			return false;
-		target = node->flags & NODE_ELEMENT ? TARGET_ELEMENT : TARGET_TEXT;
+		target = step->target == TARGET_NODE || (node->flags & NODE_ASIDE) ? TARGET_NODE
+				 : node->flags & NODE_ELEMENT                              ? TARGET_ELEMENT
+																		   : TARGET_TEXT;
 		key = node->key;
 	}
 	else if (is_attribute(t, item))

@@ -305,18 +305,34 @@ matches_begin(Matches *m, XmlPath path, u32 context)
 OUTLINE u32
 next_match(const Tree *t, Matches *m)
 {
-	u32 best = NONE;
+	u32 seen = 0;
 
-	for (u32 i = 0; i < m->path.count && !IS_STOPPED(t->stop); i++)
+	if (m->path.pick != 0 && m->last != NONE)
+		return NONE;
+	do
 	{
-		if (m->last == NONE || m->ahead[i] == m->last)
-			m->ahead[i] = branch_match(t, &t->branches[m->path.first + i], m->context, m->last);
-		if (m->ahead[i] != NONE &&
-			(best == NONE || item_order(t, m->ahead[i]) < item_order(t, best)))
-			best = m->ahead[i];
-	}
-	m->last = best;
-	return best;
+		u32 best = NONE;
+
+		for (u32 i = 0; i < m->path.count && !IS_STOPPED(t->stop); i++)
+		{
+			if (m->last == NONE || m->ahead[i] == m->last)
+				m->ahead[i] = branch_match(t, &t->branches[m->path.first + i], m->context, m->last);
+			if (m->ahead[i] != NONE &&
+				(best == NONE || item_order(t, m->ahead[i]) < item_order(t, best)))
+				best = m->ahead[i];
+		}
+		if (best == NONE && m->path.pick == PICK_LAST)
+			break;
+		m->last = best;
+	} while (m->last != NONE && ++seen < m->path.pick);
+	return m->last;
+}
+
+/* Whether the match that a path has picked is the right one only if the path has no others. */
+INLINE bool
+pick_may_change(XmlPath path)
+{
+	return path.pick == PICK_LAST || (path.pick != 0 && path.count > 1);
 }
 
 /* The first anchor of a path that has one branch, one anchor and a summary; otherwise NONE. */
@@ -325,7 +341,8 @@ summarized_anchor(const Tree *t, XmlPath path, u32 context)
 {
 	GLOBAL const XmlBranch *branch = &t->branches[path.first];
 
-	if (path.count != 1 || branch->summary == NONE || branch->fork != branch->up_count)
+	if (path.count != 1 || path.pick != 0 || branch->summary == NONE ||
+		branch->fork != branch->up_count)
 		return NONE;
 
 	u32 anchor = climb(t, branch->up, branch->up + branch->up_count, context);

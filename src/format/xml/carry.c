@@ -100,9 +100,8 @@ place(Builder *b, const XmlKept *kept)
 			appendBinaryStringInfo(b->prefix, b->text + begin, (int) (b->copied_end - begin));
 		}
 
-		/* The comment keeps two text nodes apart. */
 		if (kept->flags & NODE_TEXT)
-			appendStringInfoString(b->prefix, "<!---->");
+			appendStringInfoString(b->prefix, XML_SEPARATOR);
 		else if ((kept->flags & (NODE_ELEMENT | NODE_EMPTY_TAG)) == NODE_ELEMENT)
 			b->shells[b->shell_count++] = (Shell){begin, kept->close, kept->name_length};
 	}

@@ -91,6 +91,21 @@ claim_for_path(Compiler *c, XmlRowSet *table, const XmlColumn *column, XmlPath p
 }
 
 static void
+claim_for_full_path(Compiler *c, XmlRowSet *table, const FullPath *path)
+{
+	ListCell *cell;
+
+	foreach (cell, path->members)
+	{
+		const PathStep *test = lfirst(cell);
+
+		add_claim(c, table,
+				  (XmlClaim){.step = compile_bare_step(c, test),
+							 .kind = test->axis == AXIS_CHILD ? CLAIM_STEP : CLAIM_WITHIN});
+	}
+}
+
+static void
 claim_for_column(Compiler *c, XmlRowSet *table, uint32 number)
 {
 	const XmlColumn *column = &c->program->columns[table->columns + number];
@@ -98,6 +113,8 @@ claim_for_column(Compiler *c, XmlRowSet *table, uint32 number)
 	if (column->source == FROM_NAME)
 		add_claim(c, table,
 				  (XmlClaim){.step = column->step, .kind = CLAIM_BY_NAME, .column = number});
+	if (column->source == FROM_LIBRARY)
+		claim_for_full_path(c, table, c->program->labels[table->columns + number].full_path);
 	claim_for_path(c, table, column, column->operand.path);
 	for (uint32 i = column->code.first; i < column->code.first + column->code.count; i++)
 		for (int side = 0; side < 2; side++)

@@ -115,7 +115,39 @@ compile_test(Compiler *c, const PathStep *source, XmlStep *step)
 		step->naming = uri != NULL ? NAMING_URI : NAMING_PREFIX;
 		step->space = compile_string(c, uri != NULL ? uri : source->prefix);
 	}
-	c->program->wants_text |= source->target == TARGET_TEXT;
+}
+
+/* They are not indexed, and may lie in another window than the root. */
+static void
+refuse_asides_of_document(void)
+{
+	xpath_refuse("a step such as \"node()\" that could find the comments around the root");
+}
+
+uint32
+compile_bare_step(Compiler *c, const PathStep *source)
+{
+	XmlStep step = step_for(source->axis, source->target, 0, ANY_DEPTH);
+
+	compile_test(c, source, &step);
+	return add_step(c, step);
+}
+
+void
+compile_full_path(Compiler *c, FullPath *path, const XmlRowSet *table)
+{
+	if (path->finds_asides && table->depth_low == 0)
+		refuse_asides_of_document();
+	path->names = palloc(list_length(path->tests) * sizeof(NameTest));
+	for (int i = 0; i < list_length(path->tests); i++)
+	{
+		const PathStep *test = list_nth(path->tests, i);
+
+		path->names[i] = (NameTest){test->prefix, test->local,
+									test->prefix != NULL ? uri_of(c, test->prefix) : NULL};
+	}
+	c->program->labels[c->label].full_path = path;
+	c->program->has_full_paths = true;
 }
 
 /* Adds predicates, of which only the first may be positional, to those that a step has. */
@@ -172,6 +204,10 @@ compile_step(Compiler *c, const PathStep *source, Scope *scope)
 
 	XmlStep step = step_for(source->axis, source->target, scope->low, scope->high);
 
+	if (source->target == TARGET_NODE && scope->low <= 1)
+		refuse_asides_of_document();
+	if (source->target == TARGET_NODE || source->target == TARGET_TEXT)
+		c->program->wants_text |= WANTS_TEXT | (source->target == TARGET_NODE ? WANTS_ASIDES : 0);
 	step.pick = source->pick;
 	compile_test(c, source, &step);
 	foreach (cell, source->predicates)
@@ -222,6 +258,12 @@ branch_of(Compiler *c, const XmlStep *steps, int count, const Scope *scope, bool
 	return branch;
 }
 
+static bool
+uses_values(PathUse use)
+{
+	return use == USE_FIRST_VALUE || use == USE_ONE_VALUE || use == USE_ALL_VALUES;
+}
+
 /*
  * Decides whether a branch is shared, and what is carried of its matches. Its number is not known
  * yet, so the task that it may need is returned, or NONE.
@@ -234,8 +276,7 @@ plan_branch(Compiler *c, XmlBranch *branch, bool climbs, bool may_be_open, PathU
 		branch->down_count > 0 && ITEM_OF(c->steps, XmlStep, last).target == TARGET_ATTRIBUTE;
 	uint32 levels = branch->down_count - in_tag;
 
-	branch->uses_value =
-		!in_tag && (use == USE_FIRST_VALUE || use == USE_ONE_VALUE || use == USE_ALL_VALUES);
+	branch->uses_value = !in_tag && uses_values(use);
 	branch->shallow = branch->fixed && levels <= 1;
 	branch->chained = use >= USE_ONE;
 	branch->keep = !climbs || use < USE_FIRST ? 0 : use < USE_ONE ? 1 : use < USE_ALL ? 2 : NONE;
@@ -262,7 +303,7 @@ plan_branch(Compiler *c, XmlBranch *branch, bool climbs, bool may_be_open, PathU
 static XmlPath
 add_path(Compiler *c, const XmlBranch *branches, const uint32 *tasks, int count)
 {
-	XmlPath path = {COUNT_OF(c->branches, XmlBranch), count};
+	XmlPath path = {COUNT_OF(c->branches, XmlBranch), count, 0};
 
 	appendBinaryStringInfo(&c->branches, (const char *) branches, count * (int) sizeof(XmlBranch));
 	for (int i = 0; i < count; i++)
@@ -280,6 +321,10 @@ compile_path(Compiler *c, const Term *term, const Scope *scope, PathUse use)
 
 	check_stack_depth();
 	CHECK_FOR_INTERRUPTS();
+	if (term->pick != 0 && use == USE_ROWS)
+		xpath_refuse("a position after parentheses around a row path");
+	if (term->pick != 0)
+		use = uses_values(use) ? USE_ALL_VALUES : USE_ALL;
 	for (int i = 0; i < count; i++)
 	{
 		const List *sources = list_nth(term->branches, i);
@@ -294,8 +339,14 @@ compile_path(Compiler *c, const Term *term, const Scope *scope, PathUse use)
 		/* What a large row has had in earlier windows is kept, as for a path that climbs to it. */
 		climbs |= c->carries && scope->step == NONE;
 		tasks[i] = plan_branch(c, &branches[i], climbs, scope->may_be_open, use);
+		if (term->pick != 0)
+			branches[i].keep = Min(branches[i].keep, term->pick);
 	}
-	return add_path(c, branches, tasks, count);
+
+	XmlPath path = add_path(c, branches, tasks, count);
+
+	path.pick = term->pick;
+	return path;
 }
 
 /* That helps where there are many anchors, and is safe if no two of them have a match in common. */
@@ -304,7 +355,8 @@ allow_any_order(Compiler *c, XmlPath path)
 {
 	XmlBranch *branch = &ITEM_OF(c->branches, XmlBranch, path.first);
 
-	branch->unordered = path.count == 1 && branch->fixed && branch->fork + 1 == branch->up_count;
+	branch->unordered =
+		path.count == 1 && path.pick == 0 && branch->fixed && branch->fork + 1 == branch->up_count;
 }
 
 XmlPath

@@ -94,6 +94,8 @@ compile_operand(Coder *coder, const Term *term, bool as_string)
 		case TERM_POSITION:
 		case TERM_LAST:
 			return position_operand(coder, term->kind == TERM_LAST);
+		case TERM_STRING_OF:
+			return compile_operand(coder, linitial(term->arguments), true);
 		case TERM_NORMALIZE_SPACE:
 			operand = compile_operand(coder, linitial(term->arguments), true);
 			operand.normalize = true;
@@ -126,7 +128,8 @@ push_comparison(const Coder *coder, const Term *path, const Term *literal, uint3
 	List *branches = NIL;
 	ListCell *cell;
 
-	if (path->kind != TERM_PATH || (literal->kind != TERM_STRING && literal->kind != TERM_NUMBER))
+	if (path->kind != TERM_PATH || path->pick != 0 ||
+		(literal->kind != TERM_STRING && literal->kind != TERM_NUMBER))
 		return NULL;
 	foreach (cell, path->branches)
 	{
@@ -209,6 +212,9 @@ compile_boolean(Coder *coder, const Term *term)
 	switch (term->kind)
 	{
 		case TERM_PATH:
+			if (term->pick != 0)
+				return compile_boolean(coder,
+									   term_make(TERM_COUNT, list_make1(unconstify(Term *, term))));
 			return emit(coder, OPERATION_EXISTS, 0,
 						path_operand(coder, OPERAND_NODES, term, USE_FIRST), none);
 		case TERM_BOOLEAN:

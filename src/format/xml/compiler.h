@@ -64,6 +64,12 @@ extern uint8 key_of_name(const char *name);
 extern uint32 add_task(Compiler *c, XmlTask task);
 extern XmlPath compile_path(Compiler *c, const Term *term, const Scope *scope, PathUse use);
 
+/* Gives the path being compiled a part for libxml2. */
+extern void compile_full_path(Compiler *c, FullPath *path, const XmlRowSet *table);
+
+/* A step with only the name test of another, for any depth. */
+extern uint32 compile_bare_step(Compiler *c, const PathStep *source);
+
 /* Says that a path's matches may come in any order. */
 extern void allow_any_order(Compiler *c, XmlPath path);
 

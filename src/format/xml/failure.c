@@ -30,9 +30,16 @@ static void
 fail_at(Scanner *s, const Part *part, uint32 offset, Problem problem)
 {
 	s->has_failed = true;
+	s->is_at_foreign_root = false;
 	s->problem = problem;
 	s->problem.offset = offset;
 	s->problem.where = window_locate_in(s->window, part, offset);
+}
+
+void
+fail_at_offset(Scanner *s, uint32 offset, Problem problem)
+{
+	fail_at(s, window_part(s->window, offset), offset, problem);
 }
 
 static Problem
@@ -170,12 +177,13 @@ fail_malformed(Scanner *s, XmlFault fault, const Part *part, uint32 offset)
 void
 fail_too_large(Scanner *s, uint32 offset)
 {
-	fail_at(s, window_part(s->window, offset), offset,
-			problem_make(ERRCODE_PROGRAM_LIMIT_EXCEEDED,
-						 psprintf("a record is larger than gpuxml.max_record_size (%d bytes)",
-								  gpuxml_max_record_size),
-						 "A record is a row, one tag or stretch of text, or what paths need from "
-						 "outside the row."));
+	fail_at_offset(
+		s, offset,
+		problem_make(ERRCODE_PROGRAM_LIMIT_EXCEEDED,
+					 psprintf("a record is larger than gpuxml.max_record_size (%d bytes)",
+							  gpuxml_max_record_size),
+					 "A record is a row, one tag or stretch of text, or what paths need from "
+					 "outside the row."));
 }
 
 bool
@@ -216,22 +224,25 @@ fail_in_paths(Scanner *s)
 
 	if (fail_if_too_deep(s))
 		return;
-	s->is_at_foreign_root = status->foreign_root == status->cut;
-	if (s->is_at_foreign_root)
-		fail_at(s, window_part(s->window, status->cut), status->cut, problem_make(0, NULL, NULL));
+	if (status->foreign_root == status->cut)
+	{
+		fail_at_offset(s, status->cut, problem_make(0, NULL, NULL));
+		s->is_at_foreign_root = true;
+	}
 	else if (status->too_large == status->cut)
 		fail_too_large(s, status->cut);
 	else if (status->too_many == status->cut)
-		fail_at(s, window_part(s->window, status->cut), status->cut,
-				problem_make(ERRCODE_PROGRAM_LIMIT_EXCEEDED, "too many siblings to count", NULL));
+		fail_at_offset(
+			s, status->cut,
+			problem_make(ERRCODE_PROGRAM_LIMIT_EXCEEDED, "too many siblings to count", NULL));
 	else if (status->late != NONE)
 		for (uint32 i = 0; !s->has_failed && i < s->program->column_count + tables; i++)
 		{
 			const uint32 *tally = scanner_tally(s, tables + i);
 
 			if (tally[TALLY_SECOND_MATCH] == status->late || tally[TALLY_TOO_LATE] == status->late)
-				fail_at(s, window_part(s->window, status->late), status->late,
-						late_problem(&s->program->labels[i],
-									 tally[TALLY_SECOND_MATCH] == status->late));
+				fail_at_offset(s, status->late,
+							   late_problem(&s->program->labels[i],
+											tally[TALLY_SECOND_MATCH] == status->late));
 		}
 }

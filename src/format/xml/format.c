@@ -85,7 +85,8 @@ take_sample(XmlParser *p, uint32 row)
 	return kept;
 }
 
-static void
+/* Returns false if the scanner has failed. */
+static bool
 queue_selection(XmlParser *p, uint32 rows)
 {
 	const uint32 *tally = scanner_tally(p->scanner, p->table);
@@ -97,10 +98,11 @@ queue_selection(XmlParser *p, uint32 rows)
 							  .seeks_strays =
 								  searches && !unused_are_expected(p->search, p->table)};
 
-	select_queue(p->selector, selection, rows);
+	if (!select_queue(p->selector, selection, rows))
+		return false;
 	if (searches && !selection.seeks_strays)
 		unused_queue(p->search);
-	p->is_selecting = true;
+	return p->is_selecting = true;
 }
 
 /* Notes the names that no column takes. If one is an error, the batch ends before its row. */
@@ -157,6 +159,8 @@ enter_window(XmlParser *p)
 	p->table = 0;
 	memset(p->taken, 0, table_count(p->format) * sizeof(uint32));
 	p->parser.has_skipped = false;
+	if (p->selector->evaluated != NULL)
+		evaluated_enter_window(p->selector->evaluated);
 	if (p->nesting != NULL)
 		nesting_enter_window(p->nesting);
 }
@@ -309,6 +313,15 @@ end_source(XmlParser *p)
 	unused_find_near_miss(format->unused, &p->parser.problem);
 }
 
+/* The scanner has failed on rows that it had listed. */
+static ParseStep
+end_within_window(XmlParser *p)
+{
+	p->parser.problem = p->scanner->problem;
+	p->parser.problem.context = psprintf("XML %s", location_text(&p->parser.problem.where));
+	return STEP_END;
+}
+
 static ParseStep
 step(Parser *parser, CellBatch *batch)
 {
@@ -318,10 +331,7 @@ step(Parser *parser, CellBatch *batch)
 	{
 		p->is_selecting = false;
 		if (!select_finish(p->selector, batch))
-		{
-			parser->problem = scanner_problem(p);
-			return STEP_END;
-		}
+			return end_within_window(p);
 		take_rows(p, batch);
 		if (batch->rows > 0)
 			return STEP_CELLS;
@@ -349,8 +359,7 @@ step(Parser *parser, CellBatch *batch)
 		leave_window(p);
 		return STEP_NEXT_WINDOW;
 	}
-	queue_selection(p, rows);
-	return STEP_QUEUED;
+	return queue_selection(p, rows) ? STEP_QUEUED : end_within_window(p);
 }
 
 static Problem
@@ -391,8 +400,15 @@ origin(Parser *parser, uint32 row, int column)
 static void
 note_skipped(Parser *parser, RowSpan span)
 {
-	nesting_note_skipped(((XmlParser *) parser)->nesting, span);
+	XmlParser *p = (XmlParser *) parser;
+
+	nesting_note_skipped(p->nesting, span);
 	parser->has_skipped = true;
+	if (p->format->program->tables[p->table].is_large)
+		p->pending =
+			problem_make(ERRCODE_DATA_EXCEPTION, "a bad row of a \"large\" table cannot be skipped",
+						 "The rows inside it may have been stored. Without on_error, the error "
+						 "names its bad value.");
 }
 
 static bool

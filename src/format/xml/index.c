@@ -62,7 +62,7 @@ view_of(const Scanner *s, int last_part, uint32 end, bool truncated)
 					.part_count = last_part + 1,
 					.outside = s->outside,
 					.strict = s->strict,
-					.wants_text = s->program != NULL && s->program->wants_text,
+					.wants_text = s->program != NULL ? s->program->wants_text : 0,
 					.complete = window->parts[last_part].ends && !truncated,
 					.truncated = truncated};
 

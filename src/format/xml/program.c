@@ -138,9 +138,18 @@ compile_by_path(Compiler *c, XmlColumn *column, const char *path, const XmlRowSe
 {
 	Scope scope = {table->depth_low, table->depth_high, table->is_large, NONE};
 	ExtraStep extra;
-	Term *term = xpath_parse(path, &extra);
+	const char *refusal;
+	Term *term = xpath_try_parse(path, &extra, &refusal);
 
-	if (term->kind != TERM_PATH)
+	if (term == NULL && table->is_large)
+		xpath_refuse(psprintf("%s, in a \"large\" table,", refusal));
+	if (term == NULL)
+	{
+		compile_full_path(c, full_path_parse(path, refusal), table);
+		column->source = FROM_LIBRARY;
+		column->operand.as_word = category != TYPCATEGORY_NUMERIC;
+	}
+	else if (term->kind != TERM_PATH)
 	{
 		column->source = FROM_OPERAND;
 		column->operand = compile_value(c, term, &scope, &column->code);
@@ -168,8 +177,8 @@ compile_by_path(Compiler *c, XmlColumn *column, const char *path, const XmlRowSe
 		XmlPath compiled =
 			compile_path(c, term, &scope, column->is_array ? USE_ALL_VALUES : USE_ONE_VALUE);
 		const XmlBranch *branch = &ITEM_OF(c->branches, XmlBranch, compiled.first);
-		bool is_one_step = !table->is_large && compiled.count == 1 && branch->up_count == 0 &&
-						   branch->down_count == 1 && branch->fixed &&
+		bool is_one_step = !table->is_large && compiled.count == 1 && compiled.pick == 0 &&
+						   branch->up_count == 0 && branch->down_count == 1 && branch->fixed &&
 						   ITEM_OF(c->steps, XmlStep, branch->down).local_name.length > 0;
 
 		column->source = is_one_step ? FROM_STEP : FROM_PATH;
@@ -249,11 +258,18 @@ compile_column(Compiler *c, XmlColumn *column, const Column *source, const XmlRo
 }
 
 static void
-compile_rows(Compiler *c, XmlRowSet *table, const char *row_path)
+compile_rows(Compiler *c, XmlRowSet *table, const char *row_path, bool is_large)
 {
 	Scope document = {0, 0, true, NONE};
-	Term *term = xpath_parse(in_utf8(row_path), NULL);
+	const char *path = in_utf8(row_path);
+	const char *refusal;
+	Term *term = xpath_try_parse(path, NULL, &refusal);
 	ListCell *cell;
+
+	if (term == NULL && is_large)
+		xpath_refuse(psprintf("%s, in a \"large\" table,", refusal));
+
+	FullPath *filter = term == NULL ? full_path_split(path, refusal, &term) : NULL;
 
 	if (term->kind != TERM_PATH)
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
@@ -264,6 +280,8 @@ compile_rows(Compiler *c, XmlRowSet *table, const char *row_path)
 
 	table->depth_low = scope.low;
 	table->depth_high = scope.high;
+	if (filter != NULL)
+		compile_full_path(c, filter, table);
 	foreach (cell, term->branches)
 		if (lfirst(cell) != NIL)
 			table->has_attributes |=
@@ -380,7 +398,7 @@ program_compile(const Shape *shapes, const XmlTable *tables, int count,
 	for (int i = 0; i < count; i++)
 	{
 		c.label = program->column_count + i;
-		compile_rows(&c, &program->tables[i], tables[i].row_path);
+		compile_rows(&c, &program->tables[i], tables[i].row_path, tables[i].is_large);
 	}
 	for (int i = 0; i < count; i++)
 	{

@@ -4,13 +4,14 @@
 
 #include "format/format.h"
 #include "format/unknown.h"
-#include "kernels/xml/path_types.h"
+#include "format/xml/full_xpath.h"
 
 /* What the messages of a call need to know about a column or a row path. */
 typedef struct PathLabel
 {
-	const char *column; /* NULL for a row path */
-	const char *path;   /* NULL for a column that is matched by name */
+	const char *column;  /* NULL for a row path */
+	const char *path;    /* NULL for a column that is matched by name */
+	FullPath *full_path; /* what libxml2 evaluates: all of a column's path, or a filter of rows */
 } PathLabel;
 
 typedef struct XmlProgram
@@ -28,7 +29,8 @@ typedef struct XmlProgram
 	uint32 set_equalities; /* how many tests are "=" between two paths */
 	bool may_nest;         /* values can lie within each other to any depth */
 	bool shares_values;    /* many contexts can read one element's */
-	bool wants_text;
+	bool has_full_paths;
+	uint8 wants_text; /* as in XmlView */
 	bool wants_files;
 	bool has_shared_columns;
 } XmlProgram;

@@ -38,6 +38,7 @@ term_type(const Term *term)
 		case TERM_NAME:
 		case TERM_LOCAL_NAME:
 		case TERM_NORMALIZE_SPACE:
+		case TERM_STRING_OF:
 			return TYPE_STRING;
 		case TERM_NUMBER:
 		case TERM_COUNT:
@@ -77,7 +78,7 @@ step_make(XmlAxis axis, XmlTarget target)
 	return step;
 }
 
-static PathStep *
+PathStep *
 step_on_axis(const PathStep *step, XmlAxis axis)
 {
 	PathStep *copy = memcpy(palloc(sizeof(PathStep)), step, sizeof(PathStep));
@@ -140,7 +141,7 @@ parents_of_descent(List *branch)
 }
 
 static List *
-ancestors_of_descent(List *branch, PathStep *ancestor)
+ancestors_of_descent(List *branch, PathStep *ancestor, PathText *text)
 {
 	PathStep *last = llast(branch);
 	List *before = without_last_step(branch);
@@ -151,24 +152,22 @@ ancestors_of_descent(List *branch, PathStep *ancestor)
 
 	foreach (cell, ancestor->predicates)
 		if (term_is_positional(lfirst(cell)))
-			xpath_refuse("a position on an \"ancestor::\" step that follows a step down");
+			path_give_up(text, "a position on an \"ancestor::\" step that follows a step down");
 	if (last->axis == AXIS_DESCENDANT)
 		branches = lappend(branches,
 						   branch_filter(with_step(before, step_on_axis(ancestor, AXIS_DESCENDANT)),
 										 step_exists(last)));
-	return list_concat(branches, branch_extend(holders, ancestor));
+	return list_concat(branches, branch_extend(holders, ancestor, text));
 }
 
-/* Which ancestor a predicate picks, if it is [n] or [last()]. */
-static uint32
-pick_of(const Term *predicate)
+uint32
+term_pick(const Term *predicate)
 {
 	if (predicate->kind == TERM_LAST)
 		return PICK_LAST;
 	if (predicate->kind != TERM_NUMBER || strlen(predicate->text) > 9 ||
-		strspn(predicate->text, "0123456789") != strlen(predicate->text) ||
-		predicate->text[0] == '0')
-		xpath_refuse("a position other than [1], [2], ... or [last()] on \"ancestor::\"");
+		strspn(predicate->text, "0123456789") != strlen(predicate->text))
+		return 0;
 	return (uint32) strtoul(predicate->text, NULL, 10);
 }
 
@@ -180,7 +179,7 @@ forks(const PathStep *step)
 
 /* A branch may fork once. The ancestors of some ancestors are those of the nearest one. */
 static List *
-make_room_for_fork(List *branch)
+make_room_for_fork(List *branch, PathText *text)
 {
 	ListCell *cell;
 
@@ -193,12 +192,12 @@ make_room_for_fork(List *branch)
 	}
 	foreach (cell, branch)
 		if (forks(lfirst(cell)))
-			xpath_refuse("a second \"ancestor::\" step without a position");
+			path_give_up(text, "a second \"ancestor::\" step without a position");
 	return branch;
 }
 
 static List *
-with_ancestor(List *branch, const PathStep *ancestor)
+with_ancestor(List *branch, const PathStep *ancestor, PathText *text)
 {
 	PathStep *step = step_on_axis(ancestor, AXIS_ANCESTOR);
 	PathStep *afterwards = step_make(AXIS_SELF, TARGET_ELEMENT);
@@ -211,21 +210,23 @@ with_ancestor(List *branch, const PathStep *ancestor)
 
 		if (!term_is_positional(lfirst(cell)))
 			owner->predicates = lappend(owner->predicates, lfirst(cell));
-		else if (step->pick == 0)
-			step->pick = pick_of(lfirst(cell));
-		else
-			xpath_refuse("a second position on \"ancestor::\"");
+		else if (step->pick != 0)
+			path_give_up(text, "a second position on \"ancestor::\"");
+		else if ((step->pick = term_pick(lfirst(cell))) == 0)
+			path_give_up(text, "a position other than [1], [2], ... or [last()] on \"ancestor::\"");
 	}
-	branch = with_step(forks(step) ? make_room_for_fork(branch) : branch, step);
+	branch = with_step(forks(step) ? make_room_for_fork(branch, text) : branch, step);
 	return afterwards->predicates != NIL ? with_step(branch, afterwards) : branch;
 }
 
 List *
-branch_extend(List *branch, PathStep *step)
+branch_extend(List *branch, PathStep *step, PathText *text)
 {
 	if (step_descends(step) || !has_descended(branch))
-		return list_make1(step->axis == AXIS_ANCESTOR ? with_ancestor(branch, step)
+		return list_make1(step->axis == AXIS_ANCESTOR ? with_ancestor(branch, step, text)
 													  : with_step(branch, step));
+	if (step->axis == AXIS_SELF)
+		return list_make1(branch_filter(branch, step_exists(step)));
 	return step->axis == AXIS_PARENT ? parents_of_descent(branch)
-									 : ancestors_of_descent(branch, step);
+									 : ancestors_of_descent(branch, step, text);
 }

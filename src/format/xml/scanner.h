@@ -121,6 +121,7 @@ extern Carry carry_prepare(Scanner *s);
 /* failure.c. The first is called once the window has been indexed up to the fault. */
 extern void fail_malformed(Scanner *s, XmlFault fault, const Part *part, uint32 offset);
 extern void fail_in_paths(Scanner *s); /* if the status says so */
+extern void fail_at_offset(Scanner *s, uint32 offset, Problem problem);
 extern void fail_too_large(Scanner *s, uint32 offset);
 extern bool fail_if_too_deep(Scanner *s);
 

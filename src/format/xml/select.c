@@ -33,7 +33,18 @@ selector_create(Scanner *scanner, XmlProgram *program)
 						   .pieces = buffer_create(run),
 						   .piece_sizes = buffer_create(run),
 						   .origins = buffer_create(run)};
+	if (program->has_full_paths)
+		selector->evaluated = evaluated_create(scanner);
 	return selector;
+}
+
+static bool
+has_evaluated_columns(const XmlProgram *program, const XmlRowSet *table)
+{
+	for (uint32 i = 0; i < table->column_count && program->has_full_paths; i++)
+		if (program->columns[table->columns + i].source == FROM_LIBRARY)
+			return true;
+	return false;
 }
 
 static void
@@ -46,7 +57,7 @@ launch_selection(Selector *selector, XmlSelection selection, uint32 rows, Device
 
 	for (uint32 i = 0; i < table->column_count; i++)
 	{
-		has_others |= !columns[i].in_bucket && i != table->unknown_into;
+		has_others |= !columns[i].in_bucket && columns[i].source < FROM_UNKNOWN;
 		selection.seeking |= !columns[i].has_matched;
 	}
 
@@ -69,6 +80,11 @@ launch_selection(Selector *selector, XmlSelection selection, uint32 rows, Device
 		launch_xml_keep_unknown(s->run, rows, TREE_ARGUMENTS(s), s->bits, s->rows, cells,
 								selector->scratch, selector->pieces, selector->shared_usage,
 								selection, s->sums);
+	if (has_evaluated_columns(selector->program, table))
+		launch_xml_place_evaluated(s->run, rows, s->code, s->view, s->layout, s->bits, s->rows,
+								   cells, selector->scratch, selector->pieces,
+								   selector->shared_usage, selection,
+								   evaluated_cells(selector->evaluated));
 	selector->usage_words = words;
 }
 
@@ -125,7 +141,7 @@ memory_share(const Scanner *s)
 	return Min(Min(run_memory_limit(s->run) / MEMORY_SHARE, MOST_CELL_BYTES), scratch_limit(s));
 }
 
-void
+bool
 select_queue(Selector *selector, XmlSelection selection, uint32 wanted)
 {
 	Scanner *s = selector->scanner;
@@ -134,6 +150,9 @@ select_queue(Selector *selector, XmlSelection selection, uint32 wanted)
 	size_t text_size = s->status->cut - s->view.begin;
 	uint32 rows = Max(Min(wanted, memory_share(s) / row_size), 1);
 
+	if (has_evaluated_columns(selector->program, table) &&
+		(rows = evaluated_prepare(selector->evaluated, selection, rows, memory_share(s))) == 0)
+		return false;
 	selection.ordinals = s->ordinals;
 	selection.long_value = LONG_VALUE_CHUNKS * s->view.chunk_size;
 	selection.scratch_size =
@@ -143,6 +162,7 @@ select_queue(Selector *selector, XmlSelection selection, uint32 wanted)
 	launch_selection(selector, selection, rows, selector->cells);
 	selector->selection = selection;
 	selector->rows = rows;
+	return true;
 }
 
 bool
@@ -182,6 +202,8 @@ select_finish(Selector *selector, CellBatch *batch)
 		launch_selection(selector, selection, rows, selector->cells);
 	}
 	note_matches(selector, table);
+	if (has_evaluated_columns(selector->program, table))
+		s->run->stats.host_converted += evaluated_count(selector->evaluated, rows);
 	if (selector->usage[USAGE_PIECES] > 0)
 		decode_pieces(selector);
 	selector->has_origins = false;

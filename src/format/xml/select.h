@@ -2,13 +2,14 @@
 #ifndef GPUXML_FORMAT_XML_SELECT_H
 #define GPUXML_FORMAT_XML_SELECT_H
 
-#include "format/xml/scanner.h"
+#include "format/xml/evaluated.h"
 
 typedef struct Selector
 {
 	Scanner *scanner;
-	XmlProgram *program; /* its columns note that they have matched */
-	uint32 *usage;       /* the backend's copy */
+	XmlProgram *program;  /* its columns note that they have matched */
+	Evaluated *evaluated; /* NULL if libxml2 has no part in the program */
+	uint32 *usage;        /* the backend's copy */
 	size_t usage_words;
 	DeviceBuffer *shared_usage;
 	DeviceBuffer *cells;
@@ -28,9 +29,10 @@ extern Selector *selector_create(Scanner *scanner, XmlProgram *program);
 
 /*
  * Queues the selection of at least one and at most `wanted` rows. The caller sets the selection's
- * table, first_row, first_number, id_offset and seeks_strays.
+ * table, first_row, first_number, id_offset and seeks_strays. Returns false if the scanner has
+ * failed.
  */
-extern void select_queue(Selector *selector, XmlSelection selection, uint32 wanted);
+extern bool select_queue(Selector *selector, XmlSelection selection, uint32 wanted);
 
 /* Waits for those rows, and fills a batch with them. Returns false if the scanner has failed. */
 extern bool select_finish(Selector *selector, CellBatch *batch);

@@ -1,4 +1,7 @@
-/* Parses paths by recursive descent. What XPath has and this subset lacks is refused by name. */
+/*
+ * Parses the paths that kernels can run, by recursive descent. At anything else of XPath it gives
+ * up, and names what it met.
+ */
 #include "postgres.h"
 
 #include "mb/pg_wchar.h"
@@ -8,8 +11,7 @@
 
 typedef struct PathParser
 {
-	const char *at;
-	int nesting;
+	PathText text;
 	ExtraStep extra;
 } PathParser;
 
@@ -31,6 +33,7 @@ static const PathFunction functions[] = {
 	{"contains", TERM_CONTAINS, 2, 2, false},
 	{"starts-with", TERM_STARTS_WITH, 2, 2, false},
 	{"normalize-space", TERM_NORMALIZE_SPACE, 0, 1, false},
+	{"string", TERM_STRING_OF, 0, 1, false},
 	{"position", TERM_POSITION, 0, 0, false},
 	{"last", TERM_LAST, 0, 0, false},
 };
@@ -38,152 +41,84 @@ static const PathFunction functions[] = {
 /* By ExtraStep. */
 static const char *const extra_steps[] = {"", "position", "id", "row", "document", "file"};
 
+typedef struct NamedAxis
+{
+	const char *name;
+	XmlAxis axis;
+	bool or_self;
+} NamedAxis;
+
+static const NamedAxis axes[] = {
+	{"child", AXIS_CHILD, false},
+	{"attribute", AXIS_CHILD, false},
+	{"descendant", AXIS_DESCENDANT, false},
+	{"descendant-or-self", AXIS_DESCENDANT, true},
+	{"self", AXIS_SELF, false},
+	{"parent", AXIS_PARENT, false},
+	{"ancestor", AXIS_ANCESTOR, false},
+	{"ancestor-or-self", AXIS_ANCESTOR, true},
+};
+
 static Term *parse_or(PathParser *p);
 
-void
-xpath_refuse(const char *what)
+/* What a parser that has given up returns in place of a term. */
+static Term *
+give_up(PathParser *p, const char *what)
 {
-	ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-			errmsg("%s is not supported in paths",
-				   pg_any_to_server(what, (int) strlen(what), PG_UTF8)));
-}
-
-void
-xpath_too_complex(const char *what, int limit)
-{
-	ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
-			errmsg("path has more than %d %s", limit, what));
-}
-
-static void __attribute__((noreturn)) syntax_error(const PathParser *p, const char *expected)
-{
-	int length = pg_encoding_mbcliplen(PG_UTF8, p->at, (int) strlen(p->at), 30);
-
-	ereport(ERROR, errcode(ERRCODE_SYNTAX_ERROR),
-			length == 0 ? errmsg("invalid path: expected %s at its end", expected)
-						: errmsg("invalid path: expected %s at \"%s\"", expected,
-								 pg_any_to_server(pnstrdup(p->at, length), length, PG_UTF8)));
-}
-
-static const char *
-after_blanks(const char *at)
-{
-	return at + strspn(at, " \t\r\n");
-}
-
-static bool
-peek(PathParser *p, const char *token)
-{
-	p->at = after_blanks(p->at);
-	return strncmp(p->at, token, strlen(token)) == 0;
-}
-
-static bool
-take(PathParser *p, const char *token)
-{
-	bool found = peek(p, token);
-
-	p->at += found ? strlen(token) : 0;
-	return found;
-}
-
-static void
-expect(PathParser *p, const char *token)
-{
-	if (!take(p, token))
-		syntax_error(p, psprintf("\"%s\"", token));
-}
-
-static bool
-is_digit(char c)
-{
-	return c >= '0' && c <= '9';
-}
-
-static bool
-starts_name(char c)
-{
-	return IS_HIGHBIT_SET(c) || c == '_' || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
-}
-
-/* The length of the name, without a colon, at `at`. */
-static size_t
-name_length(const char *at)
-{
-	size_t length = 0;
-
-	while (starts_name(at[length]) ||
-		   (length > 0 && (is_digit(at[length]) || at[length] == '-' || at[length] == '.')))
-		length++;
-	return length;
-}
-
-static char *
-take_name(PathParser *p, const char *expected)
-{
-	size_t length = name_length(p->at);
-
-	if (length == 0)
-		syntax_error(p, expected);
-	p->at += length;
-	return pnstrdup(p->at - length, length);
-}
-
-static bool
-take_word(PathParser *p, const char *word)
-{
-	return peek(p, word) && name_length(p->at) == strlen(word) && take(p, word);
-}
-
-/* Whether a name stands here, and this token after it. */
-static bool
-name_before(PathParser *p, const char *token)
-{
-	size_t length = name_length(p->at = after_blanks(p->at));
-
-	return length > 0 && strncmp(after_blanks(p->at + length), token, strlen(token)) == 0;
+	path_give_up(&p->text, what);
+	return term_path(list_make1(NIL));
 }
 
 static void
 parse_node_test(PathParser *p, PathStep *step)
 {
-	if (take(p, "*"))
-		return;
-	if (name_before(p, "("))
+	if (!path_name_before(&p->text, "("))
 	{
-		char *name = take_name(p, "a name");
-
-		if (strcmp(name, "text") != 0 || step->target != TARGET_ELEMENT || !step_descends(step))
-			xpath_refuse(psprintf("the step \"%s()\"", name));
-		expect(p, "(");
-		expect(p, ")");
-		step->target = TARGET_TEXT;
+		path_take_name_test(&p->text, &step->prefix, &step->local);
 		return;
 	}
-	step->local = take_name(p, "a step");
-	if (*p->at != ':')
-		return;
-	p->at++;
-	step->prefix = step->local;
-	step->local = *p->at == '*' && take(p, "*") ? NULL : take_name(p, "a name");
+
+	char *name = path_take_name(&p->text, "a name");
+	bool is_attribute = step->target == TARGET_ATTRIBUTE;
+
+	if (strcmp(name, "text") == 0 && !is_attribute && step_descends(step))
+		step->target = TARGET_TEXT;
+	else if (strcmp(name, "node") != 0 || step->axis == AXIS_ANCESTOR)
+		give_up(p, psprintf("the step \"%s()\"", name));
+	else if (!is_attribute)
+		step->target = step_descends(step) ? TARGET_NODE : TARGET_ANY;
+	path_expect(&p->text, "(");
+	path_expect(&p->text, ")");
 }
 
 static Term *
 parse_nested(PathParser *p)
 {
-	if (++p->nesting > XPATH_MAX_NESTING)
-		xpath_too_complex("levels of nesting", XPATH_MAX_NESTING);
+	path_nest(&p->text);
 
 	Term *term = parse_or(p);
 
-	p->nesting--;
+	p->text.nesting--;
 	return term;
+}
+
+/* Returns NULL if none stands here. */
+static Term *
+parse_predicate(PathParser *p)
+{
+	if (!path_take(&p->text, "["))
+		return NULL;
+
+	Term *predicate = parse_nested(p);
+
+	path_expect(&p->text, "]");
+	return predicate;
 }
 
 static void
 parse_extra_step(PathParser *p)
 {
-	char *name = take_name(p, "a name");
+	char *name = path_take_name(&p->text, "a name");
 	List *names = NIL;
 
 	for (size_t i = 1; i < lengthof(extra_steps); i++)
@@ -196,48 +131,8 @@ parse_extra_step(PathParser *p)
 	if (p->extra == EXTRA_NONE)
 		ereport(ERROR, errcode(ERRCODE_SYNTAX_ERROR), errmsg("unknown step \"%s\"", name),
 				errhint_closest(name, names));
-	if (p->nesting > 0 || *after_blanks(p->at) != '\0')
+	if (p->text.nesting > 0 || !path_at_end(&p->text))
 		xpath_refuse(psprintf("\"#%s\" anywhere but at the end", extra_steps[p->extra]));
-}
-
-/* NULL for a step that stays where it is. */
-static PathStep *
-parse_step(PathParser *p, bool after_two_slashes)
-{
-	PathStep *step = step_make(after_two_slashes ? AXIS_DESCENDANT : AXIS_CHILD, TARGET_ELEMENT);
-
-	if (after_two_slashes && peek(p, "self") && name_before(p, "::"))
-		xpath_refuse("\"//\" before \"self::\"");
-	if (after_two_slashes &&
-		(peek(p, ".") || peek(p, "#") || (peek(p, "ancestor") && name_before(p, "::"))))
-		xpath_refuse("\"//\" before \".\", \"..\", \"ancestor::\" or \"#\"");
-	if (take(p, ".."))
-		return step_make(AXIS_PARENT, TARGET_ANY);
-	if (take(p, "."))
-		return NULL;
-	if (take(p, "#"))
-	{
-		parse_extra_step(p);
-		return NULL;
-	}
-	if (take(p, "@"))
-		step->target = TARGET_ATTRIBUTE;
-	else if (name_before(p, "::"))
-	{
-		bool is_self = take_word(p, "self");
-
-		if (!is_self && !take_word(p, "ancestor"))
-			xpath_refuse(psprintf("the axis \"%s::\"", take_name(p, "an axis")));
-		expect(p, "::");
-		step->axis = is_self ? AXIS_SELF : AXIS_ANCESTOR;
-	}
-	parse_node_test(p, step);
-	while (take(p, "["))
-	{
-		step->predicates = lappend(step->predicates, parse_nested(p));
-		expect(p, "]");
-	}
-	return step;
 }
 
 static List *
@@ -248,53 +143,131 @@ join_branches(List *branches, List *more)
 	return list_concat(branches, more);
 }
 
-/* Kernels test an item against itself only where a path begins. */
-static void
-check_self_step(const PathStep *step, const List *branches)
+static List *
+extend_branches(PathParser *p, List *branches, PathStep *step)
 {
+	List *extended = NIL;
 	ListCell *cell;
 
-	if (list_length(branches) > 1 || linitial(branches) != NIL || step->target != TARGET_ELEMENT)
-		xpath_refuse("\"self::\" anywhere but as a path's first step, to an element");
-	foreach (cell, step->predicates)
-		if (term_is_positional(lfirst(cell)))
-			xpath_refuse("a position on \"self::\"");
+	foreach (cell, branches)
+		if (p->text.refusal == NULL)
+			extended = join_branches(extended, branch_extend(lfirst(cell), step, &p->text));
+	return p->text.refusal == NULL ? extended : branches;
+}
+
+/* The branches that a step's test and predicates leave of the items that they have reached. */
+static List *
+filter_branches(PathParser *p, List *branches, const PathStep *step)
+{
+	if (step->target == TARGET_ANY && step->predicates == NIL)
+		return branches;
+
+	PathStep *self = step_on_axis(step, AXIS_SELF);
+
+	self->target = step->target == TARGET_NODE ? TARGET_ANY : step->target;
+	return extend_branches(p, branches, self);
+}
+
+static NamedAxis
+parse_axis(PathParser *p)
+{
+	if (path_take(&p->text, "@"))
+		return (NamedAxis){"attribute", AXIS_CHILD, false};
+	if (!path_name_before(&p->text, "::"))
+		return axes[0];
+
+	char *name = path_take_name(&p->text, "an axis");
+
+	path_expect(&p->text, "::");
+	for (size_t i = 0; i < lengthof(axes); i++)
+		if (strcmp(axes[i].name, name) == 0)
+			return axes[i];
+	give_up(p, psprintf("the axis \"%s::\"", name));
+	return axes[0];
+}
+
+/* A step with an axis and a test. Kernels count positions among siblings and ancestors only. */
+static List *
+parse_full_step(PathParser *p, List *branches, bool after_two_slashes)
+{
+	NamedAxis named = parse_axis(p);
+	PathStep *step = step_make(named.axis, strcmp(named.name, "attribute") == 0 ? TARGET_ATTRIBUTE
+																				: TARGET_ELEMENT);
+	bool counts = named.axis == AXIS_CHILD || (named.axis == AXIS_ANCESTOR && !named.or_self);
+	Term *predicate;
+
+	if (after_two_slashes && (!step_descends(step) || named.or_self))
+		give_up(p, psprintf("\"//\" before \"%s::\"", named.name));
+	if (after_two_slashes)
+		step->axis = AXIS_DESCENDANT;
+	parse_node_test(p, step);
+	while ((predicate = parse_predicate(p)) != NULL)
+	{
+		step->predicates = lappend(step->predicates, predicate);
+		if (!counts && term_is_positional(predicate))
+			give_up(p, psprintf("a position on \"%s::\"", named.name));
+	}
+	if (named.axis == AXIS_PARENT)
+		branches = extend_branches(p, branches, step_make(AXIS_PARENT, TARGET_ANY));
+	if (named.axis <= AXIS_PARENT)
+		return filter_branches(p, branches, step);
+	return join_branches(named.or_self ? list_copy(filter_branches(p, branches, step)) : NIL,
+						 extend_branches(p, branches, step));
+}
+
+static List *
+parse_step(PathParser *p, List *branches, bool after_two_slashes)
+{
+	if (after_two_slashes && (path_peek(&p->text, ".") || path_peek(&p->text, "#")))
+		give_up(p, "\"//\" before \".\", \"..\" or \"#\"");
+	else if (path_take(&p->text, ".."))
+		return extend_branches(p, branches, step_make(AXIS_PARENT, TARGET_ANY));
+	else if (path_take(&p->text, "#"))
+		parse_extra_step(p);
+	else if (!path_take(&p->text, "."))
+		return parse_full_step(p, branches, after_two_slashes);
+	return branches;
+}
+
+/* Takes the slashes between two steps, and returns how many. */
+static int
+take_slashes(PathParser *p)
+{
+	return path_take(&p->text, "//") ? 2 : path_take(&p->text, "/");
+}
+
+static List *
+parse_steps(PathParser *p, List *branches, int slashes)
+{
+	do
+	{
+		PathText before = p->text;
+
+		/* This is what "//" is short for. */
+		if (path_take(&p->text, "descendant-or-self::node()") && take_slashes(p) > 0)
+			slashes = 2;
+		else
+			p->text = before;
+		branches = parse_step(p, branches, slashes == 2);
+	} while ((slashes = take_slashes(p)) > 0);
+	return branches;
 }
 
 static List *
 parse_location(PathParser *p)
 {
-	List *branches = list_make1(NIL);
-	bool two_slashes = take(p, "//");
+	int slashes = take_slashes(p);
+	List *start = slashes > 0 ? list_make1(step_make(AXIS_DOCUMENT, TARGET_ANY)) : NIL;
 
-	if (two_slashes || take(p, "/"))
-	{
-		branches = list_make1(list_make1(step_make(AXIS_DOCUMENT, TARGET_ANY)));
-		p->at = after_blanks(p->at);
-		if (!two_slashes && !starts_name(*p->at) && (*p->at == '\0' || !strchr("*@.#", *p->at)))
-			return branches;
-	}
-	do
-	{
-		PathStep *step = parse_step(p, two_slashes);
-		List *extended = NIL;
-		ListCell *cell;
-
-		if (step == NULL)
-			continue;
-		if (step->axis == AXIS_SELF)
-			check_self_step(step, branches);
-		foreach (cell, branches)
-			extended = join_branches(extended, branch_extend(lfirst(cell), step));
-		branches = extended;
-	} while ((two_slashes = take(p, "//")) || take(p, "/"));
-	return branches;
+	if (slashes == 1 && !path_at_step(&p->text))
+		return list_make1(start);
+	return parse_steps(p, list_make1(start), slashes);
 }
 
 static Term *
 parse_call(PathParser *p)
 {
-	char *name = take_name(p, "a name");
+	char *name = path_take_name(&p->text, "a name");
 	const PathFunction *function = NULL;
 	List *arguments = NIL;
 
@@ -302,40 +275,44 @@ parse_call(PathParser *p)
 		if (strcmp(functions[i].name, name) == 0)
 			function = &functions[i];
 	if (function == NULL)
-		xpath_refuse(psprintf("the function \"%s()\"", name));
-	expect(p, "(");
-	if (!peek(p, ")"))
+		return give_up(p, psprintf("the function \"%s()\"", name));
+	path_expect(&p->text, "(");
+	if (!path_peek(&p->text, ")"))
 		do
 			arguments = lappend(arguments, parse_nested(p));
-		while (take(p, ","));
-	expect(p, ")");
-	if (list_length(arguments) < function->least || list_length(arguments) > function->most)
-		ereport(ERROR, errcode(ERRCODE_SYNTAX_ERROR),
-				errmsg("invalid path: wrong number of arguments for \"%s()\"", name));
+		while (path_take(&p->text, ","));
+	path_expect(&p->text, ")");
+	if (p->text.refusal != NULL)
+		return give_up(p, NULL);
+	xpath_check_arguments(name, list_length(arguments), function->least, function->most);
 	if (list_length(arguments) < function->most)
 		arguments = list_make1(term_path(list_make1(NIL)));
-	if (function->takes_path && term_type(linitial(arguments)) != TYPE_NODES)
-		ereport(ERROR, errcode(ERRCODE_SYNTAX_ERROR),
-				errmsg("invalid path: the argument of \"%s()\" must be a path", name));
+	if (function->takes_path)
+		xpath_check_takes_path(name, term_type(linitial(arguments)));
 	return term_make(function->kind, arguments);
 }
 
-/* The text is the number as XPath prints it, with no zeros to spare. */
+/* Predicates and steps after a path in parentheses. Nothing can follow a position. */
 static Term *
-parse_number(PathParser *p, bool negative)
+parse_filter(PathParser *p, Term *term)
 {
-	Term *term = term_make(TERM_NUMBER, NIL);
-	const char *whole = p->at + strspn(p->at, "0");
-	int whole_length = (int) strspn(whole, "0123456789");
-	const char *fraction = whole + whole_length + (whole[whole_length] == '.');
-	int length = fraction > whole + whole_length ? (int) strspn(fraction, "0123456789") : 0;
+	while (path_peek(&p->text, "[") || path_peek(&p->text, "/"))
+	{
+		if (term->kind != TERM_PATH || term->pick != 0)
+			return give_up(p, "a predicate or step after a position in parentheses");
 
-	p->at = fraction + length;
-	while (length > 0 && fraction[length - 1] == '0')
-		length--;
-	term->text = psprintf("%s%.*s%s%.*s", negative && whole_length + length > 0 ? "-" : "",
-						  Max(whole_length, 1), whole_length > 0 ? whole : "0",
-						  length > 0 ? "." : "", length, fraction);
+		Term *predicate = parse_predicate(p);
+		PathStep *self = step_make(AXIS_SELF, TARGET_ANY);
+
+		term = term_path(term->branches);
+		self->predicates = list_make1(predicate);
+		if (predicate == NULL)
+			term->branches = parse_steps(p, term->branches, take_slashes(p));
+		else if (!term_is_positional(predicate))
+			term->branches = filter_branches(p, term->branches, self);
+		else if ((term->pick = term_pick(predicate)) == 0)
+			return give_up(p, "a position other than [1], [2], ... or [last()] after parentheses");
+	}
 	return term;
 }
 
@@ -343,77 +320,79 @@ parse_number(PathParser *p, bool negative)
 static Term *
 parse_primary(PathParser *p)
 {
-	bool negative = take(p, "-");
+	bool negative = path_take(&p->text, "-");
+	Term *term = NULL;
 
-	p->at = after_blanks(p->at);
-	if (is_digit(p->at[*p->at == '.']))
-		return parse_number(p, negative);
-	if (negative)
-		xpath_refuse("the operator \"-\"");
-	if (peek(p, "$"))
+	if (path_at_number(&p->text))
+	{
+		char *digits = path_take_number(&p->text);
+
+		term = term_make(TERM_NUMBER, NIL);
+		term->text = negative && strcmp(digits, "0") != 0 ? psprintf("-%s", digits) : digits;
+	}
+	else if (negative)
+		return give_up(p, "the operator \"-\"");
+	else if (path_peek(&p->text, "$"))
 		xpath_refuse("a variable");
-	if (peek(p, "'") || peek(p, "\""))
+	else if (path_at_literal(&p->text))
 	{
-		const char *end = strchr(p->at + 1, *p->at);
-		Term *term = term_make(TERM_STRING, NIL);
-
-		if (end == NULL)
-			syntax_error(p, "a closing quote for the string");
-		term->text = pnstrdup(p->at + 1, end - p->at - 1);
-		p->at = end + 1;
-		return term;
+		term = term_make(TERM_STRING, NIL);
+		term->text = path_take_literal(&p->text);
 	}
-	if (take(p, "("))
+	else if (path_take(&p->text, "("))
 	{
-		Term *term = parse_nested(p);
-
-		expect(p, ")");
-		return term;
+		term = parse_nested(p);
+		path_expect(&p->text, ")");
 	}
-	if (name_before(p, "(") && !(peek(p, "text") && name_length(p->at) == 4))
-		return parse_call(p);
-	return NULL;
+	else if (path_at_call(&p->text))
+		term = parse_call(p);
+	return term;
+}
+
+static Term *
+join_terms(PathParser *p, const Term *first, const Term *second)
+{
+	if (p->text.refusal != NULL || first->pick != 0 || second->pick != 0)
+		return give_up(p, "\"|\" beside a position in parentheses");
+	xpath_check_joins_paths(term_type(first), term_type(second));
+	if (p->extra != EXTRA_NONE)
+		xpath_refuse("a \"#\" step after \"|\"");
+	return term_path(join_branches(first->branches, second->branches));
 }
 
 static Term *
 parse_union(PathParser *p)
 {
-	static const char *const operators[] = {"+", "-", "*", "div", "mod"};
 	Term *term = NULL;
 
 	do
 	{
 		Term *next = parse_primary(p);
 
-		if (next == NULL)
-			next = term_path(parse_location(p));
-		else if (peek(p, "[") || peek(p, "/"))
-			xpath_refuse("a predicate or step after parentheses");
-		if (term != NULL && (term->kind != TERM_PATH || next->kind != TERM_PATH))
-			ereport(ERROR, errcode(ERRCODE_SYNTAX_ERROR),
-					errmsg("invalid path: \"|\" can only join paths"));
-		if (term != NULL && p->extra != EXTRA_NONE)
-			xpath_refuse("a \"#\" step after \"|\"");
-		term = term == NULL ? next : term_path(join_branches(term->branches, next->branches));
-	} while (take(p, "|"));
-	for (size_t i = 0; i < lengthof(operators); i++)
-		if (starts_name(operators[i][0]) ? take_word(p, operators[i]) : take(p, operators[i]))
-			xpath_refuse(psprintf("the operator \"%s\"", operators[i]));
-	return term;
+		next = next != NULL ? parse_filter(p, next) : term_path(parse_location(p));
+		term = term == NULL ? next : join_terms(p, term, next);
+	} while (path_take(&p->text, "|"));
+
+	const char *operator= xpath_take_arithmetic(&p->text);
+
+	return operator== NULL ? term : give_up(p, psprintf("the operator \"%s\"", operator));
 }
 
 /* The outcomes of the operator that stands here, of the one rank or the other; or 0. */
 static uint32
-take_comparison(PathParser *p, bool equality)
+take_comparison(PathText *text, bool equality)
 {
 	if (equality)
-		return take(p, "=")    ? OUTCOME_EQUAL
-			   : take(p, "!=") ? OUTCOME_LESS | OUTCOME_GREATER | OUTCOME_UNORDERED
-							   : 0;
+		return path_take(text, "=")    ? OUTCOME_EQUAL
+			   : path_take(text, "!=") ? OUTCOME_LESS | OUTCOME_GREATER | OUTCOME_UNORDERED
+									   : 0;
 
-	uint32 outcomes = take(p, "<") ? OUTCOME_LESS : take(p, ">") ? OUTCOME_GREATER : 0;
+	uint32 outcomes = path_take(text, "<")   ? OUTCOME_LESS
+					  : path_take(text, ">") ? OUTCOME_GREATER
+											 : 0;
 
-	return outcomes != 0 && *p->at == '=' && take(p, "=") ? outcomes | OUTCOME_EQUAL : outcomes;
+	return outcomes != 0 && *text->at == '=' && path_take(text, "=") ? outcomes | OUTCOME_EQUAL
+																	 : outcomes;
 }
 
 static Term *
@@ -422,7 +401,7 @@ parse_comparison(PathParser *p, bool equality)
 	Term *term = equality ? parse_comparison(p, false) : parse_union(p);
 	uint32 outcomes;
 
-	while ((outcomes = take_comparison(p, equality)) != 0)
+	while ((outcomes = take_comparison(&p->text, equality)) != 0)
 	{
 		term = term_make(TERM_COMPARE,
 						 list_make2(term, equality ? parse_comparison(p, false) : parse_union(p)));
@@ -436,7 +415,7 @@ parse_and(PathParser *p)
 {
 	Term *term = parse_comparison(p, true);
 
-	while (take_word(p, "and"))
+	while (path_take_word(&p->text, "and"))
 		term = term_make(TERM_AND, list_make2(term, parse_comparison(p, true)));
 	return term;
 }
@@ -446,23 +425,21 @@ parse_or(PathParser *p)
 {
 	Term *term = parse_and(p);
 
-	while (take_word(p, "or"))
+	while (path_take_word(&p->text, "or"))
 		term = term_make(TERM_OR, list_make2(term, parse_and(p)));
 	return term;
 }
 
 Term *
-xpath_parse(const char *path, ExtraStep *extra)
+xpath_try_parse(const char *path, ExtraStep *extra, const char **refusal)
 {
-	PathParser p = {path, 0, EXTRA_NONE};
-
-	if (strlen(path) > XPATH_MAX_LENGTH)
-		xpath_too_complex("bytes", XPATH_MAX_LENGTH);
-
+	PathParser p = {path_text_begin(path), EXTRA_NONE};
 	Term *term = parse_or(&p);
 
-	if (*(p.at = after_blanks(p.at)) != '\0')
-		syntax_error(&p, "the end");
+	if (!path_at_end(&p.text))
+		path_syntax_error(&p.text, "the end");
+	if ((*refusal = p.text.refusal) != NULL)
+		return NULL;
 	if (p.extra != EXTRA_NONE && (extra == NULL || term->kind != TERM_PATH ||
 								  (p.extra >= EXTRA_ROW && (list_length(term->branches) > 1 ||
 															linitial(term->branches) != NIL))))
@@ -470,4 +447,51 @@ xpath_parse(const char *path, ExtraStep *extra)
 	if (extra != NULL)
 		*extra = p.extra;
 	return term;
+}
+
+Term *
+xpath_parse(const char *path, ExtraStep *extra)
+{
+	const char *refusal;
+	Term *term = xpath_try_parse(path, extra, &refusal);
+
+	if (term == NULL)
+		xpath_refuse(refusal);
+	return term;
+}
+
+const char *
+xpath_take_arithmetic(PathText *text)
+{
+	static const char *const operators[] = {"+", "-", "*", "div", "mod"};
+
+	for (size_t i = 0; i < lengthof(operators); i++)
+		if (operators[i][1] != '\0' ? path_take_word(text, operators[i])
+									: path_take(text, operators[i]))
+			return operators[i];
+	return NULL;
+}
+
+void
+xpath_check_arguments(const char *function, int count, int least, int most)
+{
+	if (count < least || count > most)
+		ereport(ERROR, errcode(ERRCODE_SYNTAX_ERROR),
+				errmsg("invalid path: wrong number of arguments for \"%s()\"", function));
+}
+
+void
+xpath_check_takes_path(const char *function, TermType argument)
+{
+	if (argument != TYPE_NODES)
+		ereport(ERROR, errcode(ERRCODE_SYNTAX_ERROR),
+				errmsg("invalid path: the argument of \"%s()\" must be a path", function));
+}
+
+void
+xpath_check_joins_paths(TermType first, TermType second)
+{
+	if (first != TYPE_NODES || second != TYPE_NODES)
+		ereport(ERROR, errcode(ERRCODE_SYNTAX_ERROR),
+				errmsg("invalid path: \"|\" can only join paths"));
 }

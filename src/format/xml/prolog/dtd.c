@@ -11,21 +11,13 @@
 #include "postgres.h"
 
 #include <libxml/SAX2.h>
-#include <libxml/globals.h>
-#include <libxml/parser.h>
 #include <libxml/parserInternals.h>
 
 #include "lib/stringinfo.h"
-#include "miscadmin.h"
 
+#include "format/xml/library.h"
 #include "format/xml/prolog/dtd.h"
 #include "text/entities.h"
-
-#if LIBXML_VERSION >= 21200
-typedef const xmlError LibraryError;
-#else
-typedef xmlError LibraryError;
-#endif
 
 #define STANDALONE_DECLARATION "<?xml version='1.0' standalone='yes'?>"
 #define PLAIN_DECLARATION "<?xml version='1.0'?>"
@@ -129,7 +121,7 @@ stop_if_due(xmlParserCtxt *parser)
 {
 	Reading *self = reading_of(parser);
 
-	if ((QueryCancelPending || ProcDiePending) && INTERRUPTS_CAN_BE_PROCESSED())
+	if (library_should_stop())
 		self->failure = CANCELLED;
 	if (self->failure != NO_FAILURE)
 		xmlStopParser(parser);
@@ -194,12 +186,6 @@ on_error(void *parser, LibraryError *error)
 		fail(parser, NO_MEMORY, NULL);
 	else if (error->level == XML_ERR_FATAL && error->code != XML_ERR_URI_FRAGMENT)
 		fail(parser, MALFORMED, (const xmlChar *) error->message);
-}
-
-/* For errors that libxml2 reports to no parser. Those that matter make the parser fail too. */
-static void
-ignore_error(void *unused, LibraryError *error)
-{
 }
 
 static bool
@@ -361,12 +347,7 @@ on_external_subset(void *parser, const xmlChar *name, const xmlChar *public_id,
 static void
 run_parser(Reading *self, const StringInfoData *document)
 {
-	xmlStructuredErrorFunc saved_handler = xmlStructuredError;
-	void *saved_argument = xmlStructuredErrorContext;
-
-	xmlInitParser();
-	xmlSetStructuredErrorFunc(NULL, ignore_error);
-
+	LibraryHandler saved = library_enter();
 	xmlParserCtxt *parser = xmlCreateMemoryParserCtxt(document->data, document->len);
 
 	if (parser == NULL)
@@ -402,7 +383,7 @@ run_parser(Reading *self, const StringInfoData *document)
 		xmlFreeDoc(parser->myDoc);
 		xmlFreeParserCtxt(parser);
 	}
-	xmlSetStructuredErrorFunc(saved_argument, saved_handler);
+	library_leave(saved);
 }
 
 Problem *
