@@ -1,5 +1,16 @@
 \echo Use "ALTER EXTENSION gpuxml UPDATE TO '0.2.0'" to load this file. \quit
 
+-- Sources
+
+-- Anyone can make such a value, so it is the readers that check the caller's rights.
+CREATE TYPE gpu_file_list AS (patterns text[]);
+COMMENT ON TYPE gpu_file_list IS 'a list of server files, as a source for the readers';
+
+CREATE FUNCTION gpu_files(patterns text[]) RETURNS gpu_file_list
+AS 'MODULE_PATHNAME' LANGUAGE C VOLATILE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION gpu_files(text[]) IS
+    'the server files that match each pattern in turn, as a source; reading needs pg_read_server_files';
+
 -- Files as tables
 
 CREATE FUNCTION gpuxml_fdw_handler() RETURNS fdw_handler AS 'MODULE_PATHNAME' LANGUAGE C STRICT;

@@ -13,7 +13,7 @@ MEMBERS = """SELECT classid, objid FROM pg_depend JOIN pg_extension e ON e.oid =
 
 # Volatility and parallel safety, as pg_proc spells them. The first pattern that fits counts.
 LABELS = {
-    r"gpu_file": "vs",
+    r"gpu_files?": "vs",
     r"gpu_large_object": "vu",
     r"gpu_\w+_(load|shred)": "vu",
     r"gpu_import": "vu",

@@ -1,11 +1,15 @@
 """Every kind of source, compression and encoding gives the rows of the plain text."""
 
+import fcntl
 import gzip
 import json
 import os
 import random
+import signal
 import subprocess
 import threading
+import time
+from concurrent.futures import ThreadPoolExecutor, wait
 
 import psycopg
 import pytest
@@ -225,6 +229,55 @@ def test_patterns(host, server_folder):
         failure(errors.WrongObjectType, read_files, host, Tsv, server_folder / name)
 
 
+def test_a_list_of_files(host, server_folder):
+    for number, name in enumerate(["a1", "a2", "b"]):
+        (server_folder / name).write_bytes(gzip.compress(Tsv.text([(number, "x")]).encode()))
+
+    def numbers(*names):
+        paths = [name and str(server_folder / name) for name in names]
+        return [number for number, _ in read(host, Tsv, paths, "gpu_files(%s::text[])")]
+
+    assert numbers("b", "a*", "b") == [2, 0, 1, 2]
+    assert numbers() == []
+    assert "none" in failure(errors.UndefinedFile, numbers, "b", "none").message_primary
+    failure(errors.NullValueNotAllowed, numbers, "b", None)
+
+
+@pytest.mark.parametrize("mode", [0o000, 0o444, 0o111])
+def test_a_folder_that_cannot_be_read_is_not_left_out(host, mode, server_folder):
+    for name in "abc":
+        (server_folder / name).mkdir()
+        (server_folder / name / "sales.tsv").write_text(Tsv.text([(1, name)]))
+    (server_folder / "b").chmod(mode)
+    try:
+        for pattern in ["*/*.tsv"] if mode == 0o111 else ["*/*.tsv", "*/sales.tsv"]:
+            path = server_folder / pattern
+            error = failure(errors.InsufficientPrivilege, read_files, host, Tsv, path)
+            assert f"{server_folder}/b/" in error.message_primary
+    finally:
+        (server_folder / "b").chmod(0o755)
+
+
+@pytest.mark.parametrize("pattern", ["2", "*"])
+def test_a_file_under_a_lease_is_waited_for(host, pattern, server_folder):
+    """A file server holds such a lease, and writes back what it has cached when asked for it."""
+    (server_folder / "1").write_text("")
+    path = server_folder / "2"
+    before = signal.signal(signal.SIGIO, signal.SIG_IGN)
+    with ThreadPoolExecutor() as pool, path.open("wb", buffering=0) as file:
+        fcntl.fcntl(file, fcntl.F_SETLEASE, fcntl.F_WRLCK)
+        rows = pool.submit(read_files, host, Tsv, server_folder / pattern)
+        while fcntl.fcntl(file, fcntl.F_GETLEASE) == fcntl.F_WRLCK and not rows.done():
+            time.sleep(0.01)
+        host.cancel()
+        failure(errors.QueryCanceled, rows.result)
+        rows = pool.submit(read_files, host, Tsv, server_folder / pattern)
+        assert not wait([rows], 0.1).done
+        file.write(b"1\tx\n")
+    signal.signal(signal.SIGIO, before)
+    assert rows.result() == [(1, "x")]
+
+
 def test_rights(host, server_folder):
     (server_folder / "data").write_text("1\tx\n")
     with host.transaction(force_rollback=True):
@@ -233,6 +286,7 @@ def test_rights(host, server_folder):
         sources = [
             (str(server_folder / "data"), "gpu_file(%s)"),
             (str(server_folder / "data"), "ROW(%s::text, NULL)::gpu_source"),
+            (str(server_folder / "data"), "gpu_files(ARRAY[%s])"),
             (oid, "gpu_large_object(%s)"),
         ]
         for source in [*sources, (str(server_folder / "none*"), "gpu_file(%s)")]:
