@@ -1,124 +1,79 @@
-/* Streams that turn text into UTF-8. */
+/*
+ * Streams that turn text into UTF-8.
+ *
+ * Input is cut into slices between characters, and each task calls iconv on one. The text counts up
+ * to the first slice that stops short, and the next round begins at that very byte. So a fault is
+ * found in one way: as a round that gets nowhere.
+ */
 #include "postgres.h"
 
 #include "catalog/namespace.h"
 
+#include "base/task_pool.h"
 #include "io/decode.h"
-#include "kernels/lib/bytes.h"
 
-/* Longer than any one character, in any encoding. */
+/* Longer than any one character or escape sequence, in any encoding. */
 #define LONGEST_CHARACTER 8
 
-/* The most that one call takes in, which keeps it short enough to be cancelled. */
-#define STEP ((size_t) 1024 * 1024)
+#define FIRST_STEP ((size_t) 32 * 1024)
+#define MIN_SLICE ((size_t) 64 * 1024)
+#define MAX_SLICE ((size_t) 256 * 1024)
 
-/* ASCII is looked for this many bytes at a time: one Block. */
-#define RUN 64
+/* A byte becomes at most this many in nearly every encoding. In others a slice stops short. */
+#define GROWTH 3
 
-/* Names that pg_char_to_encoding() lacks, in lower case and without punctuation. */
-static const struct
+/* ASCII is looked for this many bytes at a time. */
+#define RUN 16
+
+/* In the multi-byte encodings that are cut, a byte below this is never part of a character. */
+#define LOWEST_TRAIL_BYTE 0x30
+
+/* The bytes of the character that is next, as far as its start tells. */
+static size_t
+character_size(const Decoder *self)
 {
-	const char *name;
-	int encoding;
-} aliases[] = {
-	{"ansix341968", PG_SQL_ASCII},
-	{"ascii", PG_SQL_ASCII},
-	{"cp1250", PG_WIN1250},
-	{"cp1251", PG_WIN1251},
-	{"cp1252", PG_WIN1252},
-	{"cp1253", PG_WIN1253},
-	{"cp1254", PG_WIN1254},
-	{"cp1255", PG_WIN1255},
-	{"cp1256", PG_WIN1256},
-	{"cp1257", PG_WIN1257},
-	{"cp1258", PG_WIN1258},
-	{"cp819", PG_LATIN1},
-	{"cp866", PG_WIN866},
-	{"cp874", PG_WIN874},
-	{"cp932", PG_SJIS},
-	{"cp936", PG_GBK},
-	{"cp949", PG_UHC},
-	{"cp950", PG_BIG5},
-	{"gb2312", PG_GBK},
-	{"ibm819", PG_LATIN1},
-	{"ibm866", PG_WIN866},
-	{"iso10646ucs2", ENCODING_UTF16},
-	{"iso646us", PG_SQL_ASCII},
-	{"iso885911", PG_WIN874},
-	{"iso885911987", PG_LATIN1},
-	{"iso88598i", PG_ISO_8859_8},
-	{"ksc56011987", PG_UHC},
-	{"l1", PG_LATIN1},
-	{"l2", PG_LATIN2},
-	{"tis620", PG_WIN874},
-	{"ucs2", ENCODING_UTF16},
-	{"usascii", PG_SQL_ASCII},
-	{"utf16", ENCODING_UTF16},
-	{"utf16be", ENCODING_UTF16BE},
-	{"utf16le", ENCODING_UTF16LE},
-	{"utf8", PG_UTF8},
-	{"windows31j", PG_SJIS},
-};
+	const char *next = self->from->next;
+	bool has_two = stream_pending(self->from) >= 2;
 
-int
-encoding_by_name(const char *name, size_t length)
-{
-	char key[NAMEDATALEN];
-	size_t size = 0;
-
-	if (length >= sizeof(key))
-		return ENCODING_UNKNOWN;
-	for (size_t i = 0; i < length; i++)
-	{
-		char c = (char) pg_ascii_tolower(name[i]);
-
-		if ((c >= 'a' && c <= 'z') || (c >= '0' && c <= '9'))
-			key[size++] = c;
-	}
-	key[size] = '\0';
-	for (size_t i = 0; i < lengthof(aliases); i++)
-		if (strcmp(key, aliases[i].name) == 0)
-			return aliases[i].encoding;
-
-	int encoding = pg_char_to_encoding(key);
-
-	return encoding < 0 || encoding == PG_MULE_INTERNAL ? ENCODING_UNKNOWN : encoding;
-}
-
-const char *
-encoding_name(int encoding)
-{
-	if (encoding_is_utf16(encoding))
-		return "UTF-16";
-	return encoding == PG_SQL_ASCII ? "US-ASCII" : pg_encoding_to_char(encoding);
+	if (self->kind->is_single_byte)
+		return 1;
+	if (self->kind->ascii_size == 4)
+		return 4;
+	if (has_two && self->kind->ascii_size == 2)
+		return is_utf16_surrogate_first((uint8) next[self->encoding == ENCODING_UTF16LE] << 8) ? 4
+																							   : 2;
+	return has_two && self->encoding < ENCODING_UTF16 ? pg_encoding_mblen(self->encoding, next) : 2;
 }
 
 /* The next character could not be decoded, or there is none. */
 static void
-finish(Decoder *self, size_t character_size)
+finish(Decoder *self)
 {
 	Stream *from = self->from;
 	size_t pending = stream_pending(from);
+	size_t size = character_size(self);
 	char shown[LONGEST_CHARACTER * sizeof(" 0x00")] = "";
 
-	if (pending == 0 || (pending < character_size && from->fault != NULL))
+	if (pending == 0 || (pending < size && from->fault != NULL))
 	{
 		stream_finish_like(&self->stream, from);
 		return;
 	}
-	for (size_t i = 0; i < Min(pending, character_size); i++)
+	for (size_t i = 0; i < Min(pending, size); i++)
 		sprintf(shown + strlen(shown), " 0x%02x", (uint8) from->next[i]);
 	stream_fail(&self->stream, ERRCODE_CHARACTER_NOT_IN_REPERTOIRE,
-				"invalid byte sequence for encoding \"%s\":%s", encoding_name(self->encoding),
-				shown)
+				"invalid byte sequence for encoding \"%s\":%s", self->kind->name, shown)
 		->hint = "If the source has another encoding, name it in the option \"encoding\".";
 }
 
-/* How many pending bytes to decode into `room`, after making at least `size` pending. */
+/* How many pending bytes to decode, of at most `most`. */
 static size_t
-take_input(Decoder *self, size_t size, size_t room)
+take_input(Decoder *self, size_t most)
 {
-	size_t available = stream_peek_some(self->from, size, Min(room, STEP));
+	if (stream_pending(self->from) < LONGEST_CHARACTER)
+		stream_peek(self->from, self->step);
+
+	size_t available = Min(stream_pending(self->from), most);
 	const char *begin = self->from->next;
 	const char *end = begin + available;
 
@@ -134,186 +89,249 @@ take_input(Decoder *self, size_t size, size_t room)
 	return available;
 }
 
+/* PostgreSQL's conversions work on C strings, and only the backend may call them. */
 static size_t
-produce_single_byte(Stream *stream, char *into, size_t room)
-{
-	Decoder *self = (Decoder *) stream;
-	size_t available = take_input(self, 1, room);
-	const char *in = self->from->next;
-	const char *end = in + available;
-	char *out = into;
-
-	while (in < end && out + MAX_MULTIBYTE_CHAR_LEN <= into + room)
-	{
-		if (!IS_HIGHBIT_SET(*in) && end - in >= RUN && into + room - out >= RUN)
-		{
-			Block block;
-
-			block_load(&block, (const u8 *) in);
-			memcpy(out, in, RUN);
-
-			u64 high = block_high(&block);
-			size_t ascii = high == 0 ? RUN : CTZ64(high);
-
-			in += ascii;
-			out += ascii;
-			continue;
-		}
-		if (!IS_HIGHBIT_SET(*in))
-			*out++ = *in++;
-		else
-		{
-			int index = *in & 0x7F;
-
-			if (self->upper[index].size == 0)
-				break;
-			memcpy(out, self->upper[index].bytes, sizeof(self->upper[index].bytes));
-			out += self->upper[index].size;
-			in++;
-		}
-	}
-	self->from->next = in;
-	if (out == into)
-		finish(self, 1);
-	return out - into;
-}
-
-/* Converts what it can, and returns the bytes consumed. `into` receives a C string. */
-static int
-convert(const Decoder *self, const char *bytes, size_t size, char *into, size_t room)
-{
-	return pg_do_encoding_conversion_buf(self->conversion, self->encoding, PG_UTF8,
-										 (unsigned char *) bytes, (int) size,
-										 (unsigned char *) into, (int) room, true);
-}
-
-static size_t
-produce_multibyte(Stream *stream, char *into, size_t room)
+produce_by_postgres(Stream *stream, char *into, size_t room)
 {
 	Decoder *self = (Decoder *) stream;
 	Stream *from = self->from;
-	size_t available = take_input(self, LONGEST_CHARACTER, room);
-	int used = available > 0 ? convert(self, from->next, available, into, Min(room, STEP)) : 0;
+	size_t size = take_input(self, Min(room, MAX_SLICE));
+
+	if (size > 0 && *from->next == '\0')
+	{
+		*into = *from->next++;
+		return 1;
+	}
+
+	int used = pg_do_encoding_conversion_buf(
+		self->conversion, self->encoding, PG_UTF8, (unsigned char *) from->next, (int) size,
+		(unsigned char *) into, (int) Min(room, MAX_SLICE * MAX_CONVERSION_GROWTH), true);
 
 	from->next += used;
 	if (used > 0)
 		return strlen(into);
-
-	/* The length of a GB18030 character depends on its second byte. */
-	finish(self, available >= 2 ? pg_encoding_mblen(self->encoding, from->next) : 2);
+	finish(self);
 	return 0;
 }
 
-/* Narrows RUN bytes of UTF-16, and returns whether they were all ASCII. */
+/* Returns whether it got to `end`. */
 static bool
-narrow_ascii(const uint8 *restrict in, int high, char *restrict out)
+convert(DecoderSlice *slice, const char *end)
 {
-	uint8 beyond = 0;
+	size_t left = end - slice->in;
+	size_t room = slice->out_end - slice->out;
 
-	for (int i = 0; i < RUN / 2; i++)
-	{
-		uint8 upper = high ? in[2 * i + 1] : in[2 * i];
-		uint8 lower = high ? in[2 * i] : in[2 * i + 1];
-
-		beyond |= upper | (lower & 0x80);
-		out[i] = (char) lower;
-	}
-	return beyond == 0;
+	iconv(slice->converter, (char **) &slice->in, &left, &slice->out, &room);
+	return left == 0;
 }
 
-static size_t
-produce_utf16(Stream *stream, char *into, size_t room)
+static inline bool
+is_ascii_run(const char *at, const char *end)
 {
-	Decoder *self = (Decoder *) stream;
-	size_t available = stream_peek_some(self->from, 4, STEP);
-	const uint8 *in = (const uint8 *) self->from->next;
-	const uint8 *end = in + available;
-	int high = self->encoding == ENCODING_UTF16LE;
-	char *out = into;
-	size_t size = 2;
+	uint64 words[RUN / sizeof(uint64)];
 
-	for (const uint8 *mixed_until = in;
-		 end - in >= 2 && out + MAX_MULTIBYTE_CHAR_LEN <= into + room; in += size)
+	if (end - at < RUN)
+		return false;
+	memcpy(words, at, RUN);
+	return ((words[0] | words[1]) & UINT64CONST(0x8080808080808080)) == 0;
+}
+
+/* Most text is nearly all ASCII, which is copied many times faster than iconv would convert it. */
+static void
+convert_around_ascii(DecoderSlice *slice)
+{
+	const char *end = slice->in_end;
+	const char *stop;
+
+	do
 	{
-		if (in >= mixed_until && end - in >= RUN && into + room - out >= RUN)
-		{
-			size = RUN;
-			if (narrow_ascii(in, high, out))
-			{
-				out += RUN / 2;
-				continue;
-			}
-			mixed_until = in + RUN;
-		}
+		const char *in = slice->in;
+		char *out = slice->out;
 
-		pg_wchar code = in[high] << 8 | in[1 - high];
+		for (; is_ascii_run(in, end) && slice->out_end - out >= RUN; in += RUN, out += RUN)
+			memcpy(out, in, RUN);
+		slice->in = stop = in;
+		slice->out = out;
+		while (stop < end && !is_ascii_run(stop, end))
+			stop += Min(RUN, end - stop);
 
-		size = is_utf16_surrogate_first(code) ? 4 : 2;
-		if (code < 0x80)
-		{
-			*out++ = (char) code;
-			continue;
-		}
-		if (size == 4)
-		{
-			pg_wchar second = end - in >= 4 ? in[2 + high] << 8 | in[3 - high] : 0;
+		/* The first byte of a run may be the last of a character. */
+		stop += stop < end;
+	} while (convert(slice, stop) && stop < end);
+}
 
-			if (!is_utf16_surrogate_second(second))
-				break;
-			code = surrogate_pair_to_codepoint(code, second);
-		}
-		else if (is_utf16_surrogate_second(code))
-			break;
-		unicode_to_utf8(code, (unsigned char *) out);
-		out += pg_utf_mblen((unsigned char *) out);
-	}
-	self->from->next = (const char *) in;
-	if (out == into)
-		finish(self, size);
-	return out - into;
+/* The slice is copied since its neighbours share its cache line. */
+static void
+decode_slice(void *argument, uint32 task)
+{
+	Decoder *self = argument;
+	DecoderSlice slice = self->slices[task];
+
+	if (self->kind->keeps_ascii)
+		convert_around_ascii(&slice);
+	else
+		convert(&slice, slice.in_end);
+	self->slices[task] = slice;
+}
+
+/* The start of a character, at `at` or soon after. `at` is a multiple of four bytes from one. */
+static const char *
+next_boundary(const Decoder *self, const char *at, const char *end)
+{
+	if (self->kind->ascii_size == 2 &&
+		is_utf16_surrogate_second((uint8) at[self->encoding == ENCODING_UTF16LE] << 8))
+		return at + 2;
+	if (self->kind->ascii_size == 1 && !self->kind->is_single_byte)
+		while (at < end && (uint8) *at >= LOWEST_TRAIL_BYTE)
+			at++;
+	return at;
 }
 
 static void
-prepare(Decoder *self)
+open_converters(Decoder *self, int count)
 {
-	self->prepared = PG_UTF8;
-	memset(self->upper, 0, sizeof(self->upper));
-	if (self->encoding != PG_SQL_ASCII)
+	for (; self->open_count < count; self->open_count++)
 	{
-		self->conversion = FindDefaultConversionProc(self->encoding, PG_UTF8);
-		if (!OidIsValid(self->conversion))
-			ereport(ERROR, errcode(ERRCODE_UNDEFINED_FUNCTION),
-					errmsg("there is no conversion from encoding \"%s\" to \"UTF8\"",
-						   encoding_name(self->encoding)));
-		for (int i = 0; i < 128 && pg_encoding_max_length(self->encoding) == 1; i++)
-		{
-			char byte = (char) (0x80 + i);
-			char utf8[LONGEST_CHARACTER];
+		iconv_t converter = iconv_open("UTF-8", self->kind->iconv_name);
 
-			if (convert(self, &byte, 1, utf8, sizeof(utf8)) == 1 &&
-				strlen(utf8) <= sizeof(self->upper[i].bytes))
-			{
-				self->upper[i].size = strlen(utf8);
-				memcpy(self->upper[i].bytes, utf8, self->upper[i].size);
-			}
+		if (converter == (iconv_t) -1)
+			ereport(ERROR, errcode(ERRCODE_SYSTEM_ERROR),
+					errmsg("could not convert from encoding \"%s\": %m", self->kind->name));
+		self->slices[self->open_count].converter = converter;
+	}
+}
+
+static void
+close_converters(void *argument)
+{
+	Decoder *self = argument;
+
+	while (self->open_count > 0)
+		iconv_close(self->slices[--self->open_count].converter);
+}
+
+static void
+reserve_room(Decoder *self, size_t size)
+{
+	if (size <= self->room_size)
+		return;
+
+	char *room = MemoryContextAlloc(self->stream.context, size);
+
+	if (self->room != NULL)
+		pfree(self->room);
+	self->room = room;
+	self->room_size = size;
+}
+
+static int
+most_slices(const Decoder *self)
+{
+	return self->kind->is_stateless ? Min(task_pool_size(), MAX_DECODER_SLICES) : 1;
+}
+
+/* Decodes what it can of the next `size` bytes. Returns whether that was any. */
+static bool
+decode_round(Decoder *self, size_t size)
+{
+	const char *begin = self->from->next;
+	int count = size < 2 * MIN_SLICE ? 1 : Min((int) (size / MIN_SLICE), most_slices(self));
+	size_t share = TYPEALIGN(4, size / count);
+
+	open_converters(self, count);
+	reserve_room(self, size * GROWTH + (size_t) count * STREAM_MIN_ROOM);
+	for (int i = 0; i < count; i++)
+	{
+		DecoderSlice *slice = &self->slices[i];
+
+		slice->in = i == 0 ? begin : slice[-1].in_end;
+		slice->in_end = i + 1 < count ? next_boundary(self, begin + share * (i + 1), begin + size)
+									  : begin + size;
+		slice->text = slice->out = i == 0 ? self->room : slice[-1].out_end;
+		slice->out_end = slice->out + (slice->in_end - slice->in) * GROWTH + STREAM_MIN_ROOM;
+	}
+	tasks_run(decode_slice, self, count);
+
+	const DecoderSlice *last = self->slices;
+
+	while (last + 1 < self->slices + count && last->in == last->in_end)
+		last++;
+	self->from->next = last->in;
+	self->next_slice = 0;
+	self->ready_count = (int) (last + 1 - self->slices);
+	return last->in > begin || last->out > last->text;
+}
+
+/* Some converters hold a letter back, in case an accent follows. */
+static size_t
+flush(Decoder *self, char *into, size_t room)
+{
+	char *out = into;
+
+	iconv(self->slices[0].converter, NULL, NULL, &out, &room);
+	return out - into;
+}
+
+static size_t
+produce(Stream *stream, char *into, size_t room)
+{
+	Decoder *self = (Decoder *) stream;
+
+	if (self->next_slice == self->ready_count)
+	{
+		size_t size = take_input(self, self->step);
+
+		if (size > self->step / 2)
+			self->step = Min(self->step * 2, most_slices(self) * MAX_SLICE);
+
+		/* In an encoding with state, what looked like a ">" to pause at may be half a character. */
+		if (!decode_round(self, size) &&
+			!decode_round(self, Min(stream_pending(self->from), LONGEST_CHARACTER)))
+		{
+			finish(self);
+			return flush(self, into, room);
 		}
 	}
-	self->prepared = self->encoding;
+
+	DecoderSlice *slice = &self->slices[self->next_slice];
+	size_t size = Min((size_t) (slice->out - slice->text), room);
+
+	memcpy(into, slice->text, size);
+	slice->text += size;
+	self->next_slice += slice->text == slice->out;
+	return size;
+}
+
+static void
+prepare(Decoder *self, const Encoding *kind)
+{
+	if (self->cleanup.func == NULL)
+	{
+		self->cleanup = (MemoryContextCallback){.func = close_converters, .arg = self};
+		MemoryContextRegisterResetCallback(self->stream.context, &self->cleanup);
+	}
+	close_converters(self);
+	self->kind = NULL;
+	if (kind->iconv_name == NULL &&
+		!OidIsValid(self->conversion = FindDefaultConversionProc(self->encoding, PG_UTF8)))
+		ereport(ERROR, errcode(ERRCODE_UNDEFINED_FUNCTION),
+				errmsg("there is no conversion from encoding \"%s\" to \"UTF8\"", kind->name));
+	self->kind = kind;
 }
 
 Stream *
 decoder_begin(Decoder *self, Stream *from, int encoding)
 {
+	const Encoding *kind = encoding_get(encoding);
+
 	self->from = from;
 	self->encoding = encoding;
-	if (encoding_is_utf16(encoding))
-		stream_begin(&self->stream, produce_utf16);
-	else
-	{
-		if (self->prepared != encoding)
-			prepare(self);
-		stream_begin(&self->stream, pg_encoding_max_length(encoding) == 1 ? produce_single_byte
-																		  : produce_multibyte);
-	}
+	self->step = FIRST_STEP;
+	self->next_slice = self->ready_count = 0;
+
+	/* A reset would not make iconv forget a byte order mark. */
+	if (self->kind != kind || !kind->is_stateless)
+		prepare(self, kind);
+	stream_begin(&self->stream, kind->iconv_name != NULL ? produce : produce_by_postgres);
 	return &self->stream;
 }

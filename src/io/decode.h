@@ -2,47 +2,46 @@
 #ifndef GPUXML_IO_DECODE_H
 #define GPUXML_IO_DECODE_H
 
-#include "mb/pg_wchar.h"
+#include <iconv.h>
 
+#include "io/encoding.h"
 #include "io/stream.h"
 
 #define UTF8_MARK "\xEF\xBB\xBF"
 #define UTF8_MARK_SIZE 3
 
-/* An encoding is one of PostgreSQL's, with PG_SQL_ASCII meaning US-ASCII, or one of these. */
-enum
-{
-	ENCODING_UNKNOWN = -1,
-	ENCODING_UTF16 = _PG_LAST_ENCODING_, /* in either order; it cannot be decoded as such */
-	ENCODING_UTF16LE,
-	ENCODING_UTF16BE
-};
+#define MAX_DECODER_SLICES 16
 
+/* What one task decodes. The pointers advance as it does. */
+typedef struct DecoderSlice
+{
+	iconv_t converter;
+	const char *in;
+	const char *in_end;
+	char *text; /* what has not been given out yet begins here */
+	char *out;
+	char *out_end;
+} DecoderSlice;
+
+/* It starts zeroed but for stream.context, in which it lives. */
 typedef struct Decoder
 {
 	Stream stream;
 	Stream *from;
 	int encoding;
-	bool pauses; /* it produces nothing past a "?>" until asked again; not for UTF-16 */
+	bool pauses; /* it produces nothing past a "?>" until asked again; not for UTF-16 or UTF-32 */
 
-	int prepared;   /* the encoding that the rest is for; UTF-8 at first */
-	Oid conversion; /* PostgreSQL's function */
-	struct
-	{
-		char bytes[3];
-		uint8 size; /* 0 if the encoding has no such character */
-	} upper[128];   /* for single-byte encodings: the characters from 0x80 up */
+	const Encoding *kind; /* of the latest text, which the converters are for */
+	MemoryContextCallback cleanup;
+	Oid conversion; /* PostgreSQL's function, if iconv does not serve */
+	size_t step;    /* how much to read next; it grows as the text goes on */
+	DecoderSlice slices[MAX_DECODER_SLICES];
+	int open_count; /* slices that have a converter */
+	int next_slice; /* those from here to ready_count have text to give out */
+	int ready_count;
+	char *room;
+	size_t room_size;
 } Decoder;
-
-static inline bool
-encoding_is_utf16(int encoding)
-{
-	return encoding >= ENCODING_UTF16;
-}
-
-/* Knows PostgreSQL's names and IANA's. Gives ENCODING_UNKNOWN for one that cannot be decoded. */
-extern int encoding_by_name(const char *name, size_t length);
-extern const char *encoding_name(int encoding);
 
 extern Stream *decoder_begin(Decoder *self, Stream *from, int encoding);
 

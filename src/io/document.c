@@ -12,7 +12,6 @@ document_create(MemoryContext context, const InputOptions *options)
 	self->given_encoding = options->encoding != NULL
 							   ? encoding_by_name(options->encoding, strlen(options->encoding))
 							   : ENCODING_UNKNOWN;
-	self->decoder.prepared = PG_UTF8;
 	self->decoder.stream.context = self->refusal.context = self->replay.context = context;
 	return self;
 }
@@ -72,9 +71,26 @@ looks_like_utf16(Stream *stream)
 }
 
 static bool
+is_ascii_in_utf32(const char *at, int place)
+{
+	for (int i = 0; i < 4; i++)
+		if ((at[i] != 0) != (i == place) || IS_HIGHBIT_SET(at[i]))
+			return false;
+	return true;
+}
+
+/* By its byte order mark, or else by two first characters that are ASCII. */
+static bool
 looks_like_utf32(Stream *stream)
 {
-	return STREAM_STARTS_WITH(stream, "\xFF\xFE\0\0") || STREAM_STARTS_WITH(stream, "\0\0\xFE\xFF");
+	if (STREAM_STARTS_WITH(stream, "\xFF\xFE\0\0") || STREAM_STARTS_WITH(stream, "\0\0\xFE\xFF"))
+		return true;
+	if (stream_peek(stream, 8) < 8)
+		return false;
+
+	int place = stream->next[0] != 0 ? 0 : 3;
+
+	return is_ascii_in_utf32(stream->next, place) && is_ascii_in_utf32(stream->next + 4, place);
 }
 
 /* Follows the option or a byte order mark. Returns the encoding, if either settles it. */
@@ -83,17 +99,16 @@ decode_as_marked(Document *self)
 {
 	int encoding = self->given_encoding;
 
-	if (encoding == ENCODING_UNKNOWN && looks_like_utf32(self->text))
-	{
-		stream_fail(refusal(self), ERRCODE_FEATURE_NOT_SUPPORTED,
-					"encoding \"UTF-32\" is not supported");
-		return PG_UTF8;
-	}
+	if (encoding == ENCODING_UTF32 ||
+		(encoding == ENCODING_UNKNOWN && looks_like_utf32(self->text)))
+		encoding = STREAM_STARTS_WITH(self->text, "\0\0") ? ENCODING_UTF32BE : ENCODING_UTF32LE;
 	if (encoding == ENCODING_UTF16 ||
 		(encoding == ENCODING_UNKNOWN && looks_like_utf16(self->text)))
 		encoding =
 			utf16_order(self->text) == ENCODING_UTF16BE ? ENCODING_UTF16BE : ENCODING_UTF16LE;
-	if (encoding_is_utf16(encoding))
+
+	/* These have no use for UTF-8's mark, but may have their own. */
+	if (encoding_ascii_size(encoding) != 1)
 	{
 		decode(self, encoding);
 		skip_mark(self);
@@ -140,8 +155,8 @@ filter_if_needed(Document *self, bool is_text, int marked, bool filter_all)
 		.saved = self->first_offset,
 	};
 
-	/* Files that each have a mark can be joined to files that have none, but not in UTF-16. */
-	self->encoding_fixed = overridden || encoding_is_utf16(marked);
+	/* Files that each have a mark can be joined to files that have none, but only in UTF-8. */
+	self->encoding_fixed = overridden || encoding_is_wide(marked);
 	if (filter_all || kind->is_needed(kind, self->text, &start))
 		begin_filter(self, &start);
 }

@@ -3,7 +3,7 @@
 
 #include "utils/numeric.h"
 
-#include "io/decode.h"
+#include "io/encoding.h"
 #include "io/input.h"
 
 /* The elements of an option that is a list, or else its one value. */
@@ -77,8 +77,7 @@ input_options_read(InputOptions *into, Options *options)
 		encoding_by_name(into->encoding, strlen(into->encoding)) == ENCODING_UNKNOWN)
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				errmsg("encoding \"%s\" is not supported", into->encoding),
-				errhint("Use UTF-8, UTF-16 or an encoding that PostgreSQL converts from, such as "
-						"WIN1252."));
+				errhint("Use a name that PostgreSQL or iconv knows, such as UTF-16 or WIN1252."));
 	if (members != NULL)
 		read_members(into, values_of(members));
 	if (documents != NULL)

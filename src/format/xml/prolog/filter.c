@@ -76,7 +76,6 @@ filter_create(const FilterKind *kind, MemoryContext context)
 
 	self->options = options;
 	self->stream.context = self->decoder.stream.context = context;
-	self->decoder.prepared = PG_UTF8;
 	self->decoder.pauses = true;
 	self->dtd_context = AllocSetContextCreate(context, "gpuxml DTD", ALLOCSET_DEFAULT_SIZES);
 	self->dtd_source.html_entities = options->html_entities;
@@ -124,7 +123,7 @@ marked_encoding(const Filter *self)
 {
 	const Rewriter *rewriter = &self->rewriter;
 
-	if (encoding_is_utf16(self->start.marked) || rewriter->copied_offset == self->start.saved)
+	if (encoding_is_wide(self->start.marked) || rewriter->copied_offset == self->start.saved)
 		return self->start.marked;
 	return memcmp(self->out.data + self->out.len - HISTORY, UTF8_MARK, HISTORY) == 0
 			   ? PG_UTF8
@@ -145,7 +144,7 @@ encoding_to_follow(Filter *self, Text name)
 	int declared = encoding_by_name(name.bytes, name.size);
 	bool contradicted = marked == PG_UTF8
 							? declared != PG_UTF8
-							: encoding_is_utf16(marked) != encoding_is_utf16(declared);
+							: encoding_ascii_size(marked) != encoding_ascii_size(declared);
 
 	if (contradicted && self->options->strict)
 		fail(self, ERRCODE_INVALID_XML_DOCUMENT,
@@ -463,7 +462,7 @@ filter_is_needed(const FilterKind *kind, Stream *text, const FilterStart *start)
 	const PrologOptions *options = (const PrologOptions *) kind;
 
 	return options->dtd != NULL || options->html_entities || options->replace_invalid_chars ||
-		   prolog_needs_filter(text, encoding_is_utf16(start->marked));
+		   prolog_needs_filter(text, encoding_is_wide(start->marked));
 }
 
 void
