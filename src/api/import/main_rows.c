@@ -28,17 +28,6 @@ heaviest_element(const Outline *parent)
 	return heaviest;
 }
 
-static int
-count_elements(const Outline *parent)
-{
-	int count = 0;
-	ListCell *cell;
-
-	foreach (cell, parent->children)
-		count += !outline_is_attribute(lfirst(cell));
-	return count;
-}
-
 /* XML Schema's own attributes say nothing about where the records are. */
 static int
 count_members(const Outline *parent)
@@ -76,7 +65,7 @@ static bool
 can_share_table(const List *siblings)
 {
 	return list_length(siblings) <= MAX_LISTED_KIN ||
-		   list_length(siblings) == count_elements(((Outline *) linitial(siblings))->parent);
+		   list_length(siblings) == outline_count_elements(((Outline *) linitial(siblings))->parent);
 }
 
 /* The element, and its siblings that are records of the same kind. */

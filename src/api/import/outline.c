@@ -294,6 +294,28 @@ outline_is_nil(const Outline *outline)
 							 : strcmp(path->name, "xsi:nil") == 0;
 }
 
+int
+outline_count_elements(const Outline *outline)
+{
+	int count = 0;
+	ListCell *cell;
+
+	foreach (cell, outline->children)
+		count += !outline_is_attribute(lfirst(cell));
+	return count;
+}
+
+bool
+outline_has_attributes(const Outline *outline)
+{
+	ListCell *cell;
+
+	foreach (cell, outline->children)
+		if (outline_is_attribute(lfirst(cell)) && !outline_is_nil(lfirst(cell)))
+			return true;
+	return false;
+}
+
 bool
 outline_has_parts(const Outline *outline)
 {

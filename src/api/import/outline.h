@@ -52,6 +52,12 @@ extern bool outline_make_recursive(Outline *outline, const XmlSurvey *survey);
 /* Whether its elements are like <field name="x">, and each name can be a column. */
 extern bool outline_has_fields(const Outline *outline);
 
+/* The number of names among its child elements. */
+extern int outline_count_elements(const Outline *outline);
+
+/* Whether it has attributes that are values. */
+extern bool outline_has_attributes(const Outline *outline);
+
 /* Whether it has child elements, or attributes that are values. */
 extern bool outline_has_parts(const Outline *outline);
 
@@ -65,6 +71,12 @@ static inline bool
 outline_is_attribute(const Outline *outline)
 {
 	return outline->path->kind == PATH_ATTRIBUTE;
+}
+
+static inline bool
+outline_has_elements(const Outline *outline)
+{
+	return (outline->seen & SEEN_ELEMENTS) != 0;
 }
 
 static inline bool

@@ -48,9 +48,4 @@ typedef struct XmlPlanner
  */
 extern void xml_plan(XmlPlanner *planner, Outline *top, const char *row_path);
 
-extern char *row_path_of(const List *alternatives);
-
-/* The predicate that selects one field among its siblings. */
-extern char *field_predicate(const Outline *field);
-
 #endif
