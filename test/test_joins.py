@@ -147,8 +147,8 @@ def test_matches_over_a_table(db):
         """CREATE TEMP TABLE posts AS
            SELECT i AS id, md5((-i)::text)::varchar AS title,
                   CASE WHEN i % 50 > 0
-                       THEN repeat(md5(i::text), 1 + 300 * (i % 199 = 0)::int) END AS body
-           FROM generate_series(1, 600) i;
+                       THEN repeat(md5(i::text), 1 + 300 * (i % 999 = 0)::int) END AS body
+           FROM generate_series(1, 1500) i;
            CREATE TEMP TABLE words AS SELECT unnest('{abc,00,NULL,f1,00,dead}'::text[]) AS word;
            ANALYZE posts"""
     )
@@ -176,8 +176,8 @@ def test_matches_over_a_table(db):
     db.execute("RESET gpuxml.batch_size")
     query = "SELECT gpu_matches('{abc}', title) FROM posts"
     assert "Batch Search" in plan_of(db, query)
-    db.execute(f"{query} LIMIT 599")
-    assert db.execute("SELECT rows FROM gpuxml_last_run()").fetchone() == (600,)
+    db.execute(f"{query} LIMIT 1499")
+    assert db.execute("SELECT rows FROM gpuxml_last_run()").fetchone() == (1500,)
 
 
 def test_matches_of_all_keywords(db):
