@@ -9,7 +9,20 @@ from diagonal_reference import edit_distance, schedules
 from plans import Node, plan_of
 from psycopg.types.json import Jsonb
 
-NODE = Node("GpuContains", "gpuxml.enable_batching")
+
+class NodeAgainstHost(Node):
+    """Without the node each row is a call, which takes an OpenCL device long."""
+
+    def both_ways(self, db, action):
+        [(device,)] = db.execute("SHOW gpuxml.device")
+        db.execute(f"SET gpuxml.device = host; SET {self.setting} = off")
+        expected = action()
+        db.execute(f"SET gpuxml.device = '{device}'; SET {self.setting} = on")
+        assert action() == expected
+        return expected
+
+
+NODE = NodeAgainstHost("GpuContains", "gpuxml.enable_batching")
 
 
 def similar(db, queries, targets, **options):
@@ -148,7 +161,7 @@ def test_matches_over_a_table(db):
            SELECT i AS id, md5((-i)::text)::varchar AS title,
                   CASE WHEN i % 50 > 0
                        THEN repeat(md5(i::text), 1 + 300 * (i % 999 = 0)::int) END AS body
-           FROM generate_series(1, 1500) i;
+           FROM generate_series(1, 4000) i;
            CREATE TEMP TABLE words AS SELECT unnest('{abc,00,NULL,f1,00,dead}'::text[]) AS word;
            ANALYZE posts"""
     )
@@ -176,8 +189,8 @@ def test_matches_over_a_table(db):
     db.execute("RESET gpuxml.batch_size")
     query = "SELECT gpu_matches('{abc}', title) FROM posts"
     assert "Batch Search" in plan_of(db, query)
-    db.execute(f"{query} LIMIT 1499")
-    assert db.execute("SELECT rows FROM gpuxml_last_run()").fetchone() == (1500,)
+    db.execute(f"{query} LIMIT 3999")
+    assert db.execute("SELECT rows FROM gpuxml_last_run()").fetchone() == (4000,)
 
 
 def test_matches_of_all_keywords(db):
