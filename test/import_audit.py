@@ -137,7 +137,7 @@ def audit(db, tables, roots):
             if column := row.take(text):
                 origins.setdefault((row.table, column), set()).add((*path, name))
             else:
-                is_field = name == "name" and re.sub(r"\W", "", text.lower()) in row.cells
+                is_field = name == "name" and re.sub(r"\W+", "_", text.lower()) in row.cells
                 assert is_field or (name == "" and row.contains(text)), (path, name, text)
         waiting += [(child, owner, (*path, child.tag)) for child in element]
     return origins

@@ -9,7 +9,6 @@ import random
 import re
 import subprocess
 import uuid
-import zipfile
 from collections import Counter
 from datetime import date
 from decimal import Decimal
@@ -311,10 +310,53 @@ def test_recursive_elements_refer_to_their_own_table(db):
 
 
 def test_a_property_list_keeps_its_pairs(host):
-    pairs = "<key>a</key><string>x</string><key>b</key><integer>1</integer><key>c</key><string>y</string>"
+    pairs = "<key>a</key><string>x</string><key>b</key><integer>1</integer>"
+    pairs += "<key>c</key><string>y</string>"
     run_import(host, f"<plist><dict>{pairs}</dict></plist>")
     following = "SELECT key, string FROM key JOIN string ON string._id = key._id + 1 ORDER BY key"
     assert rows(host, following) == [("a", "x"), ("c", "y")]
+
+
+def test_fields_with_attributes_and_repeats(db):
+    record = '<record><field name="Land or Area" key="K{0}">L{0}</field>'
+    record += '<field name="Year">19{0}</field></record>'
+    document = f"<Root><data>{record.format(60)}{record.format(61)}</data></Root>"
+    assert import_and_audit(db, document) == run_import(db, document) == {"record": 2}
+    assert list(columns(db, "record")) == ["land_or_area", "land_or_area_key", "year"]
+    assert rows(db, "TABLE record") == [("L60", "K60", 1960), ("L61", "K61", 1961)]
+
+    doc = '<doc><field name="cat">a</field><field name="id">1</field>'
+    doc += '<field name="cat">b</field></doc>'
+    run_import(db, f"<add>{doc}{doc}</add>")
+    assert rows(db, "SELECT id, cat FROM doc") == [(1, ["a", "b"])] * 2
+
+    boosted = doc.replace('"cat">b', '"cat" boost="2">b')
+    db.execute("DROP TABLE doc")
+    assert import_and_audit(db, f"<add>{boosted}{boosted}</add>", table="t")["t"] == 6
+
+
+def test_a_feed(host):
+    page = '<div xmlns="http://www.w3.org/1999/xhtml"><p>a</p><h1>b</h1><p>c</p></div>'
+    entry = f"<entry><title>s</title><m:title>u</m:title><content>{page}</content></entry>"
+    run_import(host, f'<feed xmlns:m="urn:m"><id>f</id>{entry * 2}</feed>')
+    assert rows(host, "SELECT title, m_title, div::text FROM entry") == [("s", "u", page)] * 2
+
+
+def test_long_names_keep_both_ends(host):
+    address = "<Party><PostalAddress><Country><IdentificationCode>{}</IdentificationCode>"
+    address += "</Country></PostalAddress></Party>"
+    supplier = f"<AccountingSupplierParty>{address.format('GB')}</AccountingSupplierParty>"
+    customer = f"<AccountingCustomerParty>{address.format('SE')}</AccountingCustomerParty>"
+    run_import(host, f"<Invoice>{supplier}{customer}<L n='1'/><L n='2'/></Invoice>")
+    assert list(columns(host, "invoice"))[1:] == [
+        f"accounting_{party}_party_country_identification_code"
+        for party in ("supplier", "customer")
+    ]
+
+
+def test_numbers_parted_by_blanks_are_no_header(host):
+    lines = [f"{i}.20000 1.00000 -0.61724 5.5769e-01 0.53610 0.36943 1.27222" * 2 for i in range(3)]
+    assert run_import(host, "\n".join(lines), table="t") == {"t": 3}
 
 
 def named(prefix, count, form="<{0}>{1}</{0}>"):
@@ -431,7 +473,8 @@ def test_more_fields_than_columns(db):
 
 def test_appending_goes_by_paths(db):
     first = "<s><o><to><id>a</id></to><tag>x</tag><n>1</n></o><o><n>2</n></o></s>"
-    second = '<s><o><id>b</id><to><id>c</id></to><tag>y</tag><tag>z</tag><n>2.5</n><l k="1"/><l k="2"/></o></s>'
+    second = "<s><o><id>b</id><to><id>c</id></to><tag>y</tag><tag>z</tag><n>2.5</n>"
+    second += '<l k="1"/><l k="2"/></o></s>'
     third = '<s><o><l k="x"/></o></s>'
     for document in first, second, third:
         run_import(db, document, table="t", if_exists="append")
@@ -447,6 +490,14 @@ def test_appending_goes_by_paths(db):
         ("b", "c", ["y", "z"], Decimal("2.5"), "2"),
         (None, None, None, None, "x"),
     ]
+
+
+def test_appending_in_doubt_changes_no_type(host):
+    run_import(host, "id,day\n1,13/02/2024\n", table="t")
+    with pytest.raises(psycopg.DataError, match="more than one way"), host.transaction():
+        run_import(host, "id,day\n2,01/03/2024\n", table="t", if_exists="append")
+    run_import(host, "id,day\n2,01/03/2024\n", table="t", if_exists="append", date_order="DMY")
+    assert rows(host, "TABLE t") == [(1, date(2024, 2, 13)), (2, date(2024, 3, 1))]
 
 
 def test_a_sample_that_ends_anywhere(db):

@@ -29,7 +29,7 @@ typedef enum PathKind
 #define SEEN_MIXED 2    /* text that is not blank, beside child elements */
 #define SEEN_PREFIXED 4
 #define SEEN_UNPREFIXED 8
-#define SEEN_ATTRIBUTES 16 /* other than declarations */
+#define SEEN_ATTRIBUTES 16 /* other than declarations, and a field's name */
 
 /* A slot of the hash table of one window's paths. It begins as zeros. */
 typedef struct PathSlot

@@ -191,10 +191,13 @@ text_follows(const Walk *w, u32 at)
 	return scan_for_text(w->text, at, w->stop);
 }
 
-/* The `name` of <field name="x">, or NONE. Beside it there may be only declarations and xsi:nil. */
+/*
+ * The `name` of <field name="x">, or NONE. An element that is not called `field` may have only
+ * declarations and xsi:nil beside it.
+ */
 INLINE u32
 field_attribute(GLOBAL const u8 *text, GLOBAL const XmlAttribute *attributes,
-				GLOBAL const XmlNode *element)
+				GLOBAL const XmlNode *element, bool *has_others)
 {
 	u32 found = NONE;
 
@@ -207,7 +210,11 @@ field_attribute(GLOBAL const u8 *text, GLOBAL const XmlAttribute *attributes,
 			found = i;
 		else if (!(a.flags & NODE_DECLARES) &&
 				 !(a.name_length == 7 && looking_at(text, a.begin, "xsi:nil")))
-			return NONE;
+		{
+			if (element->name_length != 5 || !looking_at(text, element->begin + 1, "field"))
+				return NONE;
+			*has_others = true;
+		}
 	}
 	return found;
 }
@@ -216,7 +223,8 @@ field_attribute(GLOBAL const u8 *text, GLOBAL const XmlAttribute *attributes,
 INLINE u32
 count_field(Walk *w, Tallies *t, Sighting element, u32 slot)
 {
-	u32 i = field_attribute(w->text, w->attributes, &w->nodes[element.item]);
+	bool has_others = false;
+	u32 i = field_attribute(w->text, w->attributes, &w->nodes[element.item], &has_others);
 
 	if (LIKELY(i == NONE))
 		return slot;
@@ -240,6 +248,7 @@ count_field(Walk *w, Tallies *t, Sighting element, u32 slot)
 
 	Tally *tally = tally_for(t, field);
 
+	tally->seen |= has_others ? SEEN_ATTRIBUTES : 0;
 	tally_count(t, tally, w->nodes[element.item].parent);
 	return tally->slot;
 }

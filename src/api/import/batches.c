@@ -236,8 +236,9 @@ survey_batch(Design *design, const ImportRequest *request, Batch *batch, bool is
 	while ((batch->survey = survey_with(request, a)).problem.message != NULL)
 		make_room_for_bad_row(design, request, batch);
 	if (a->is_header_a_guess)
-		batch_note(design, batch,
-			 "The first line is taken for a header. If it is a row, set \"header\" to false.");
+		batch_note(
+			design, batch,
+			"The first line is taken for a header. If it is a row, set \"header\" to false.");
 	if (has_option(a->options, "comment") && !has_option(request->options, "comment"))
 		batch_note(design, batch, "Lines that begin with # are taken for comments.");
 }

@@ -125,7 +125,7 @@ add_table(Design *design, const ImportRequest *request, const List *group, const
 		rest = add_column(table, REST_COLUMN);
 		rest->type = JSONBOID;
 		batch_note(design, linitial(group),
-			 "A row has no room for all the fields, so the last are kept as jsonb.");
+				   "A row has no room for all the fields, so the last are kept as jsonb.");
 	}
 	if (request->appends && OidIsValid(table->relid = existing_table(design, table->name)))
 		adapt_to_existing(table, false);

@@ -52,6 +52,15 @@ are_same_line(const SampleLine *a, const SampleLine *b)
 	return a->field_count == b->field_count;
 }
 
+/* A line whose numbers are parted by blanks is one field here. */
+static bool
+is_list_of_numbers(const char *text)
+{
+	return text[strspn(text, "0123456789.+-eE \t")] == '\0' &&
+		   strpbrk(text, "0123456789") != NULL &&
+		   strpbrk(text + strspn(text, " \t"), " \t") != NULL;
+}
+
 /* Codes such as 007, and dates in doubt, are text to a survey but are no headings either. */
 static uint32
 family_of(const SampleField *field)
@@ -69,7 +78,7 @@ family_of(const SampleField *field)
 		case TEXT_MISSING:
 			return 0;
 		case TEXT_WORDS:
-			return TRAIT_TEXT;
+			return is_list_of_numbers(field->text) ? TRAITS_OF_NUMBERS : TRAIT_TEXT;
 		case TEXT_DATE:
 			return TRAITS_OF_DATES;
 		default:

@@ -65,7 +65,8 @@ static bool
 can_share_table(const List *siblings)
 {
 	return list_length(siblings) <= MAX_LISTED_KIN ||
-		   list_length(siblings) == outline_count_elements(((Outline *) linitial(siblings))->parent);
+		   list_length(siblings) ==
+			   outline_count_elements(((Outline *) linitial(siblings))->parent);
 }
 
 /* The element, and its siblings that are records of the same kind. */

@@ -1,11 +1,13 @@
 /* What elements look like, and the merging of those that share a table. */
 #include "postgres.h"
 
+#include "catalog/pg_type.h"
 #include "miscadmin.h"
 
 #include "api/import/outline.h"
 
 #define XSI_NAMESPACE "http://www.w3.org/2001/XMLSchema-instance"
+#define XHTML_NAMESPACE "http://www.w3.org/1999/xhtml"
 
 /* Each field's column has a predicate, and a load can have only so many of those. */
 #define MAX_FIELDS_IN_ROW 800
@@ -31,6 +33,20 @@ new_outline(Outline *parent, const SurveyPath *path)
 	return outline;
 }
 
+static bool
+is_xhtml(const SurveyPath *path)
+{
+	return path->uri != NULL && strcmp(path->uri, XHTML_NAMESPACE) == 0;
+}
+
+/* Such as an Atom entry's content. Its paragraphs are running text, and their order matters. */
+static bool
+is_embedded_xhtml(const SurveyPath *path)
+{
+	return path->kind == PATH_ELEMENT && path->depth > 1 && (path->seen & SEEN_ELEMENTS) &&
+		   is_xhtml(path) && !is_xhtml(path->parent);
+}
+
 static Outline *
 outline_of(Outline *parent, const SurveyPath *path, int max_depth)
 {
@@ -40,7 +56,7 @@ outline_of(Outline *parent, const SurveyPath *path, int max_depth)
 	outline->count = outline->weight = path->count;
 	outline->most = path->most;
 	outline->largest = path->largest;
-	outline->seen = path->seen;
+	outline->seen = path->seen | (is_embedded_xhtml(path) ? SEEN_MIXED : 0);
 	outline->values = path->values;
 	outline->is_folded = path->is_folded;
 	outline->is_cut_off = path->depth >= max_depth && (path->seen & SEEN_ELEMENTS);
@@ -327,8 +343,8 @@ outline_has_parts(const Outline *outline)
 	return outline->is_folded || outline->is_cut_off;
 }
 
-bool
-outline_has_inner_attributes(const Outline *outline)
+static bool
+has_inner_attributes(const Outline *outline)
 {
 	ListCell *cell;
 
@@ -336,42 +352,61 @@ outline_has_inner_attributes(const Outline *outline)
 	{
 		const Outline *child = lfirst(cell);
 
-		if (!outline_is_attribute(child) &&
-			((child->seen & SEEN_ATTRIBUTES) || child->same_as != NULL ||
-			 outline_has_inner_attributes(child)))
+		if (!outline_is_attribute(child) && ((child->seen & SEEN_ATTRIBUTES) ||
+											 child->same_as != NULL || has_inner_attributes(child)))
 			return true;
 	}
 	return outline->is_folded || outline->is_cut_off;
 }
 
+Oid
+outline_mixed_type(const Outline *outline)
+{
+	return has_inner_attributes(outline) || is_embedded_xhtml(outline->path) ? XMLOID : TEXTOID;
+}
+
+bool
+outline_names_field(const Outline *outline)
+{
+	const char *name = outline->path->name;
+
+	return outline_is_attribute(outline) && (name[0] | 0x20) == 'n' && strcmp(name + 1, "ame") == 0;
+}
+
 /*
  * <city name="Oslo">7</city> has the same form, but there the names are values. So unless the
- * element is called `field`, each name must come back in most of the parents.
+ * element is called `field`, each name must come once in most of the parents.
  */
 bool
 outline_has_fields(const Outline *outline)
 {
 	int names = list_length(outline->fields);
-	int attributes = 0;
+	int namers = 0;
+	int others = 0;
 	int64 count = 0;
+	int64 most = 0;
 	ListCell *cell;
 
-	if (names == 0 || names > MAX_FIELDS_IN_ROW || outline->lacks_fields || outline->is_main ||
-		outline->parent == NULL || outline->depth < 2)
+	if (names == 0 || outline->lacks_fields || outline->is_main || outline->parent == NULL ||
+		outline->depth < 2 || outline_has_elements(outline))
 		return false;
 	foreach (cell, outline->children)
-		attributes += !outline_is_nil(lfirst(cell));
+	{
+		namers += outline_names_field(lfirst(cell));
+		others += !outline_names_field(lfirst(cell)) && !outline_is_nil(lfirst(cell));
+	}
 	foreach (cell, outline->fields)
 	{
-		const Outline *field = lfirst(cell);
-
-		if (field->most > 1)
-			return false;
-		count += field->count;
+		most = Max(most, ((Outline *) lfirst(cell))->most);
+		count += ((Outline *) lfirst(cell))->count;
 	}
-	if (count != outline->count || attributes != 1 || outline->values.traits == 0)
+	if (count != outline->count || namers != 1 || outline->values.traits == 0 ||
+		names * (1 + others) > MAX_FIELDS_IN_ROW)
 		return false;
-	return pg_strcasecmp(outline->path->local_name, "field") == 0 ||
-		   (outline->most > 1 && count >= 2 * (int64) names &&
-			2 * count > names * outline->parent->count);
+
+	/* Arrays side by side would part a value from its attributes. */
+	if (pg_strcasecmp(outline->path->local_name, "field") == 0)
+		return most <= (others == 0 ? MAX_ARRAY_LENGTH : 1);
+	return most == 1 && outline->most > 1 && count >= 2 * (int64) names &&
+		   2 * count > names * outline->parent->count;
 }

@@ -7,6 +7,9 @@
 
 #include "format/xml/survey.h"
 
+/* Past this, repeated values are rows of a table. */
+#define MAX_ARRAY_LENGTH 10000
+
 typedef struct Outline Outline;
 
 struct Outline
@@ -52,6 +55,9 @@ extern bool outline_make_recursive(Outline *outline, const XmlSurvey *survey);
 /* Whether its elements are like <field name="x">, and each name can be a column. */
 extern bool outline_has_fields(const Outline *outline);
 
+/* Whether it is the attribute that has such a name. */
+extern bool outline_names_field(const Outline *outline);
+
 /* The number of names among its child elements. */
 extern int outline_count_elements(const Outline *outline);
 
@@ -61,8 +67,8 @@ extern bool outline_has_attributes(const Outline *outline);
 /* Whether it has child elements, or attributes that are values. */
 extern bool outline_has_parts(const Outline *outline);
 
-/* Whether any element below it has attributes, or may have. */
-extern bool outline_has_inner_attributes(const Outline *outline);
+/* The type for its mixed content: xml, or text if that loses only the names of the tags. */
+extern Oid outline_mixed_type(const Outline *outline);
 
 /* xsi:nil says that a value is NULL, and is none itself. */
 extern bool outline_is_nil(const Outline *outline);

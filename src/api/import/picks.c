@@ -11,7 +11,8 @@
 #include "api/import/placement.h"
 #include "api/import/types.h"
 
-/* A row of this size surely has to be read piece by piece, and is split among tables to allow it. */
+/* A row of this size surely has to be read piece by piece, and is split among tables to allow it.
+ */
 #define HUGE_ROW_SIZE ((int64) 64 * 1024 * 1024)
 
 void
@@ -59,7 +60,7 @@ pick_own_value(Draft *d, const Outline *outline, const char *path)
 	if (outline_is_mixed(outline) && (outline->holds_main || outline->is_recursive))
 		pick = (Pick){outline, NULL, below(path, OWN_TEXT), TEXTOID, true};
 	else if (outline_is_mixed(outline))
-		pick.type = outline_has_inner_attributes(outline) ? XMLOID : TEXTOID;
+		pick.type = outline_mixed_type(outline);
 	else if (outline->values.traits == 0 &&
 			 (outline_has_parts(outline) || outline_has_elements(outline)))
 		return;
@@ -76,11 +77,32 @@ field_predicate(const Outline *field)
 	ListCell *cell;
 
 	foreach (cell, field->parent->children)
-		attribute = outline_is_nil(lfirst(cell)) ? attribute : lfirst(cell);
+		attribute = outline_names_field(lfirst(cell)) ? lfirst(cell) : attribute;
 
 	/* The name needed no reference, so it lacks the quote that stood around it. */
 	return psprintf(strchr(name, '\'') == NULL ? "[@%s = '%s']" : "[@%s = \"%s\"]",
 					attribute->path->name, name);
+}
+
+/* The survey types the other attributes for all the fields together. */
+static void
+pick_field(Draft *d, Outline *field, const char *path)
+{
+	ListCell *cell;
+
+	add_pick(d, (Pick){.outline = field, .path = path, .is_array = field->most > 1});
+	foreach (cell, field->parent->children)
+	{
+		if (!(field->seen & SEEN_ATTRIBUTES) || outline_names_field(lfirst(cell)) ||
+			outline_is_nil(lfirst(cell)))
+			continue;
+
+		Outline *attribute = memcpy(palloc(sizeof(Outline)), lfirst(cell), sizeof(Outline));
+
+		attribute->parent = field;
+		add_pick(d, (Pick){.outline = attribute,
+						   .path = below(path, steps_find(d->planner->steps, attribute->path))});
+	}
 }
 
 static bool
@@ -117,8 +139,7 @@ pick_element(Draft *d, Outline *outline, const char *path, List *alternatives, i
 	}
 	else if (outline_has_fields(outline))
 		foreach (cell, outline->fields)
-			add_pick(d, (Pick){.outline = lfirst(cell),
-							   .path = psprintf("%s%s", path, field_predicate(lfirst(cell)))});
+			pick_field(d, lfirst(cell), psprintf("%s%s", path, field_predicate(lfirst(cell))));
 	else if (must_fold(p, outline) ||
 			 (is_at_limit && outline_has_elements(outline) && !is_running_text(outline)))
 		pick_folded(d, outline, path);

@@ -4,9 +4,6 @@
 #include "api/import/placement.h"
 #include "format/xml/xpath.h"
 
-/* Past this, repeated values are rows of a table. */
-#define MAX_ARRAY_LENGTH 10000
-
 char *
 row_path_of(const List *alternatives)
 {
@@ -44,7 +41,8 @@ alternatives_for(XmlPlanner *p, const Outline *outline, const List *above)
 	const char *step = steps_find(p->steps, outline->path);
 
 	own = alternatives_below(above, step);
-	return outline->is_recursive ? list_concat(own, alternatives_below(own, psprintf("/%s", step))) : own;
+	return outline->is_recursive ? list_concat(own, alternatives_below(own, psprintf("/%s", step)))
+								 : own;
 }
 
 /* Mixed content is one value, except where rows stand amid the text. */
@@ -62,8 +60,8 @@ must_fold(const XmlPlanner *p, const Outline *outline)
 		return true;
 	if (is_running_text(outline))
 		return false;
-	return outline->is_cut_off ||
-		   (outline->depth >= p->max_depth && outline_has_elements(outline) && !outline->holds_main);
+	return outline->is_cut_off || (outline->depth >= p->max_depth &&
+								   outline_has_elements(outline) && !outline->holds_main);
 }
 
 static bool

@@ -82,6 +82,12 @@ row_width_add(RowWidth *width, const Values *values)
 static void
 note_doubt(Settling *s, const ImportColumn *column, const char *what, const char *option)
 {
+	/* One day's file must not turn a column that has years of dates in it into text. */
+	if (column->exists)
+		ereport(
+			ERROR, errcode(ERRCODE_INVALID_TEXT_REPRESENTATION),
+			errmsg("the %s for column \"%s\" can be read in more than one way", what, column->name),
+			errhint("Set the option \"%s\".", option));
 	if (s->design != NULL)
 		s->design->notes = lappend(
 			s->design->notes, psprintf("Column \"%s\" is left as text, since its %s can be read in "

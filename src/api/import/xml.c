@@ -5,6 +5,7 @@
 #include "miscadmin.h"
 
 #include "api/import/append.h"
+#include "api/import/labels.h"
 #include "api/import/main_rows.h"
 #include "api/import/naming.h"
 #include "api/import/picks.h"
@@ -14,65 +15,9 @@
 #include "format/xml/prolog/filter.h"
 #include "io/source.h"
 
-/* A name from the last steps of a path, which takes in more of them while another has it too. */
-typedef struct Label
-{
-	const Outline *outline; /* NULL if the name is fixed */
-	const Outline *top;     /* neither this one nor any above it lends its name */
-	const char *suffix;     /* or NULL */
-	int words;
-	char *name;
-} Label;
-
-/* Returns false if the label has fewer steps than label->words. */
-static bool
-spell_label(Label *label)
-{
-	const Outline *step = label->outline;
-	const char *words = step->kin != NIL && step == label->top ? "value" : step->path->local_name;
-	int count = 1;
-
-	for (; count < label->words && step != label->top && step->parent != label->top &&
-		   step->parent != NULL && step->parent->depth > 0;
-		 count++)
-	{
-		step = step->parent;
-		words = psprintf("%s_%s", step->path->local_name, words);
-	}
-	label->name =
-		name_from_text(label->suffix != NULL ? psprintf("%s_%s", words, label->suffix) : words);
-	return count == label->words;
-}
-
+/* A lone table's names are those that the _suggest functions have always given. */
 static void
-spell_labels(Label *labels, int count)
-{
-	bool *is_shared = palloc(count * sizeof(bool));
-
-	for (int i = 0; i < count; i++)
-		if (labels[i].outline != NULL)
-			(void) spell_label(&labels[i]);
-	for (bool has_grown = true; has_grown;)
-	{
-		for (int i = 0; i < count; i++)
-		{
-			CHECK_FOR_INTERRUPTS();
-			is_shared[i] = false;
-			for (int j = 0; j < count; j++)
-				is_shared[i] |= j != i && strcmp(labels[i].name, labels[j].name) == 0;
-		}
-		has_grown = false;
-		for (int i = 0; i < count; i++)
-			if (is_shared[i] && labels[i].outline != NULL && strlen(labels[i].name) < NAMEDATALEN)
-			{
-				labels[i].words++;
-				has_grown |= spell_label(&labels[i]);
-			}
-	}
-}
-
-static void
-add_value_columns(ImportTable *table, const TablePlan *plan)
+add_value_columns(ImportTable *table, const TablePlan *plan, bool is_lone)
 {
 	int count = list_length(plan->picks);
 	Label *labels = palloc0(count * sizeof(Label));
@@ -88,7 +33,7 @@ add_value_columns(ImportTable *table, const TablePlan *plan)
 		else
 			labels[i].name = pstrdup(pick->name);
 	}
-	spell_labels(labels, count);
+	spell_labels(labels, count, !is_lone);
 	for (int i = 0; i < count; i++)
 	{
 		const Pick *pick = list_nth(plan->picks, i);
@@ -183,7 +128,7 @@ name_tables(Design *design, const List *plans, const ImportRequest *request, con
 		labels[i] = table->name != NULL ? (Label){.name = table->name}
 										: (Label){plan->rows, NULL, plan->suffix, 1};
 	}
-	spell_labels(labels, count);
+	spell_labels(labels, count, true);
 	for (int i = 0; i < count; i++)
 	{
 		ImportTable *table = list_nth(design->tables, i);
@@ -228,7 +173,7 @@ add_tables(Design *design, const XmlPlanner *planner, const ImportRequest *reque
 				parent = list_nth(design->tables, j);
 		if (request->appends)
 			table->relid = existing_table(design, table->name);
-		add_value_columns(table, plan);
+		add_value_columns(table, plan, count == 1);
 		add_keys(table, plan, parent, planner);
 
 		/* Such a row stands for an element that is always empty. */
@@ -359,9 +304,7 @@ add_finding(List *findings, const Outline *outline, const char *path)
 	if (outline->is_folded || outline_is_mixed(outline))
 	{
 		finding->has_type = true;
-		finding->column->type = outline->is_folded                      ? JSONBOID
-								: outline_has_inner_attributes(outline) ? XMLOID
-																		: TEXTOID;
+		finding->column->type = outline->is_folded ? JSONBOID : outline_mixed_type(outline);
 	}
 	else if (outline->values.traits == 0 && outline_has_parts(outline))
 		finding->has_type = false;

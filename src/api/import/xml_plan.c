@@ -45,9 +45,7 @@ plan_members(XmlPlanner *p, const Outline *outline, TablePlan *table, const char
 
 	if (strcmp(step, OWN_TEXT) != 0)
 		add_pick(&d, (Pick){.name = "name", .path = "name()", .type = TEXTOID});
-	add_pick(&d, (Pick){.name = "value",
-						.path = are_elements ? PLAIN_ROW : ".",
-						.type = TEXTOID});
+	add_pick(&d, (Pick){.name = "value", .path = are_elements ? PLAIN_ROW : ".", .type = TEXTOID});
 	if (are_elements)
 		add_pick(&d, (Pick){.name = "parts", .path = ROW_WITH_PARTS, .type = JSONBOID});
 	d.table->suffix = suffix;
