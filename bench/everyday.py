@@ -17,7 +17,7 @@ SMALL_MACHINE_SHARE = 0.25
 # Given a file, the SQL for it.
 Script = Callable[[File], str]
 
-CACHE_FOLDER = "pgsql_tmp.gpuxml"
+CACHE_FOLDER = "base/pgsql_tmp.gpuxml"
 COMPILERS = "SELECT count(*) FROM pg_stat_activity WHERE backend_type LIKE 'gpuxml%'"
 
 

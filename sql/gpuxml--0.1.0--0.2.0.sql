@@ -62,3 +62,15 @@ CREATE FUNCTION gpu_similar(
 RETURNS SETOF record AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE COST 1000;
 COMMENT ON FUNCTION gpu_similar(text[], text[], jsonb) IS
     'the pairs of texts from two arrays that are within a Levenshtein distance';
+
+-- Repeated loads
+
+CREATE TYPE gpu_file_entry AS (
+    file text, size bigint, modified timestamptz, target text,
+    rows_loaded bigint, rows_rejected bigint, error text, loaded_at timestamptz);
+COMMENT ON TYPE gpu_file_entry IS 'a row of the table that the option file_log names';
+
+CREATE FUNCTION gpuxml_spooled_rows(anyelement) RETURNS SETOF anyelement
+AS 'MODULE_PATHNAME' LANGUAGE C VOLATILE PARALLEL UNSAFE;
+COMMENT ON FUNCTION gpuxml_spooled_rows(anyelement) IS
+    'gives a load''s rows to the INSERT that the load runs; not for other use';

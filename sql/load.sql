@@ -85,11 +85,14 @@ INSERT INTO pg_dist_partition VALUES ('spread', 'h');
 INSERT INTO _timescaledb_catalog.hypertable VALUES (1, 'load_test', 'hyper'), (2, 'public', 'echoes');
 INSERT INTO _timescaledb_catalog.chunk VALUES (1, 'load_test', 'slice');
 SET LOCAL ROLE regress_loader;
-\set ON_ERROR_ROLLBACK on
 SELECT * FROM gpu_csv_load('spread', '1');
+SELECT route FROM gpuxml_last_run();
 SELECT * FROM gpu_csv_load('hyper', '1');
+SELECT route FROM gpuxml_last_run();
 SELECT * FROM gpu_csv_load('slice', '1');
+SELECT route FROM gpuxml_last_run();
 SELECT * FROM gpu_csv_load('echoes', '1');
+SELECT route FROM gpuxml_last_run();
 ROLLBACK;
 
 SET client_min_messages = warning;

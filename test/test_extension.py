@@ -18,7 +18,7 @@ LABELS = {
     r"gpu_\w+_(load|shred)": "vu",
     r"gpu_import": "vu",
     r"gpu_\w+_(rows|check|suggest)|gpu_survey": "ss",
-    r"gpuxml_fdw_\w+": "vu",
+    r"gpuxml_(fdw_\w+|spooled_rows)": "vu",
     r"gpuxml_(devices|last_run|warm_up)": "vr",
     r"gpu_(contains|matches|keyword|html|replace)\w*": "is",
     r"gpu_(edit_distance|similar|align|cyk|sort|tridiagonal)\w*": "is",

@@ -52,9 +52,9 @@ def test_only_the_columns_in_use_are_converted(db, files):
     for query in ("SELECT n FROM orders", "SELECT o FROM orders o"):
         error = fails(db, errors.InvalidTextRepresentation, query)
         assert f'file "{path}", line 1, row 2, column n' in error.diag.context
-    assert plan(db, "SELECT city FROM orders WHERE id > 1 AND length(city) = 4").splitlines() == [
+    assert plan(db, "SELECT city FROM orders WHERE id > 1 AND upper(city) = city").splitlines() == [
         "Foreign Scan on orders",
-        "  Filter: ((id > 1) AND (length(city) = 4))",
+        "  Filter: ((id > 1) AND (upper(city) = city))",
         f"  Foreign File: {path}",
         "  Device Filter: (id > 1)",
     ]

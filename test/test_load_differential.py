@@ -233,11 +233,6 @@ CASES = {
     "column right missing": Case(
         PLAIN + "GRANT INSERT (id, code) ON t TO load_user", "42501", session=AS_USER
     ),
-    "row security": Case(
-        PLAIN + "GRANT ALL ON t TO load_user; ALTER TABLE t ENABLE ROW LEVEL SECURITY",
-        "0A000",
-        session=AS_USER,
-    ),
     "read only": Case(PLAIN, "25006", session="SET TRANSACTION READ ONLY"),
     "read only temporary": Case(
         "CREATE TEMP TABLE t (id int, code text, note text)", session="SET TRANSACTION READ ONLY"

@@ -18,10 +18,8 @@
 #include "api/copy_client.h"
 #include "api/copy_hook.h"
 #include "base/compat.h"
+#include "io/source.h"
 #include "store/load.h"
-
-/* In the order of LoadFormat. */
-static const char *const format_names[] = {"gpu_xml", "gpu_tsv", "gpu_csv"};
 
 /* The options before FIRST_SHARED are the statement's own; the rest also exist in OPTIONS. */
 typedef enum CopyOption
@@ -51,7 +49,7 @@ static PassedCopy *passed_copy;
 static ProcessUtility_hook_type next_hook;
 static post_parse_analyze_hook_type next_analyze_hook;
 
-/* The LoadFormat of a statement, or -1 if it is somebody else's. */
+/* The FormatKind of a statement, or -1 if it is somebody else's. */
 static int
 format_of(const Node *statement)
 {
@@ -66,9 +64,8 @@ format_of(const Node *statement)
 		if (strcmp(option->defname, "format") != 0 || option->arg == NULL ||
 			!IsA(option->arg, String))
 			continue;
-		for (int i = 0; i < (int) lengthof(format_names); i++)
-			if (strcmp(strVal(option->arg), format_names[i]) == 0)
-				return i;
+		if (strncmp(strVal(option->arg), "gpu_", strlen("gpu_")) == 0)
+			return format_named(strVal(option->arg) + strlen("gpu_"));
 	}
 	return -1;
 }
@@ -78,25 +75,25 @@ check_statement(const CopyStmt *statement, const char *format)
 {
 	if (!statement->is_from)
 		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-				errmsg("COPY format \"%s\" is only for COPY FROM", format));
+				errmsg("COPY format \"gpu_%s\" is only for COPY FROM", format));
 	if (statement->is_program)
 		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-				errmsg("COPY format \"%s\" cannot read from a program", format),
+				errmsg("COPY format \"gpu_%s\" cannot read from a program", format),
 				errhint("psql's \\copy can. Compressed files need no program."));
 }
 
 static bool
-is_option_of(int option, LoadFormat format)
+is_option_of(int option, FormatKind format)
 {
 	if (option == OPTION_ROW_PATH || option == OPTION_PATHS)
-		return format == LOAD_XML;
-	return format != LOAD_XML || option < FIRST_SHARED ||
+		return format == FORMAT_XML;
+	return format != FORMAT_XML || option < FIRST_SHARED ||
 		   strcmp(copy_option_names[option], "encoding") == 0;
 }
 
 /* Fills `given`, which is in the order of copy_option_names. */
 static void
-sort_options(ParseState *pstate, const CopyStmt *statement, LoadFormat format, DefElem **given)
+sort_options(ParseState *pstate, const CopyStmt *statement, FormatKind format, DefElem **given)
 {
 	ListCell *cell;
 
@@ -110,9 +107,10 @@ sort_options(ParseState *pstate, const CopyStmt *statement, LoadFormat format, D
 				found = i;
 		if (found < 0)
 			ereport(ERROR, errcode(ERRCODE_SYNTAX_ERROR),
-					errmsg("option \"%s\" is not recognized for COPY format \"%s\"",
-						   option->defname, format_names[format]),
-					errhint("The options of %s_load go in OPTIONS, as JSON.", format_names[format]),
+					errmsg("option \"%s\" is not recognized for COPY format \"gpu_%s\"",
+						   option->defname, format_table[format].name),
+					errhint("The options of gpu_%s_load go in OPTIONS, as JSON.",
+							format_table[format].name),
 					parser_errposition(pstate, option->location));
 		if (given[found] != NULL)
 			ereport(ERROR, errcode(ERRCODE_SYNTAX_ERROR),
@@ -155,17 +153,17 @@ load_options(DefElem **given)
 
 /* Returns the number of rows loaded. */
 static int64
-copy_from(ParseState *pstate, const CopyStmt *statement, LoadFormat format)
+copy_from(ParseState *pstate, const CopyStmt *statement, FormatKind format)
 {
 	DefElem *given[lengthof(copy_option_names)] = {0};
 	LoadTable table = {.columns = statement->attlist, .where = statement->whereClause};
 
-	check_statement(statement, format_names[format]);
+	check_statement(statement, format_table[format].name);
 	sort_options(pstate, statement, format, given);
-	if (format == LOAD_XML && given[OPTION_ROW_PATH] == NULL)
+	if (format == FORMAT_XML && given[OPTION_ROW_PATH] == NULL)
 		ereport(ERROR, errcode(ERRCODE_SYNTAX_ERROR),
 				errmsg("COPY format \"gpu_xml\" needs the option ROW_PATH"));
-	if (format == LOAD_XML)
+	if (format == FORMAT_XML)
 		table.xml = (XmlTable){defGetString(given[OPTION_ROW_PATH]), json_of(given[OPTION_PATHS])};
 
 	Options *options = load_options(given);
@@ -176,8 +174,10 @@ copy_from(ParseState *pstate, const CopyStmt *statement, LoadFormat format)
 				errmsg("option INLINE is only for COPY FROM STDIN"));
 
 	ClientStream *client = statement->filename == NULL ? client_stream_create(is_inline) : NULL;
-	Source *source =
-		client != NULL ? client_stream_source(client) : source_from_files(statement->filename);
+	Source *source = client != NULL
+						 ? client_stream_source(client)
+						 : source_from_patterns(list_make1(statement->filename),
+												option_value(options, "file_log") != NULL);
 
 	table.relid = RangeVarGetRelid(statement->relation, RowExclusiveLock, false);
 	load_tables(&table, 1, source, format, options);

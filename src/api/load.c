@@ -6,17 +6,21 @@
 #include "utils/builtins.h"
 
 #include "base/compat.h"
+#include "io/source.h"
+#include "store/insert/statement.h"
 #include "store/load.h"
+#include "store/side_table.h"
 
 PG_FUNCTION_INFO_V1(gpu_xml_load);
 PG_FUNCTION_INFO_V1(gpu_tsv_load);
 PG_FUNCTION_INFO_V1(gpu_csv_load);
 PG_FUNCTION_INFO_V1(gpu_xml_shred);
+PG_FUNCTION_INFO_V1(gpuxml_spooled_rows);
 
 /* What a function's arguments ask for. */
 typedef struct Request
 {
-	LoadFormat format;
+	FormatKind format;
 	LoadTable *tables;
 	int count;
 	int source_argument;
@@ -37,13 +41,13 @@ optional_jsonb(FunctionCallInfo fcinfo, int argument)
 }
 
 static Request
-read_load_arguments(FunctionCallInfo fcinfo, LoadFormat format)
+read_load_arguments(FunctionCallInfo fcinfo, FormatKind format)
 {
 	LoadTable *table = palloc0(sizeof(LoadTable));
 
 	require_argument(fcinfo, 0, "target");
 	table->relid = PG_GETARG_OID(0);
-	if (format == LOAD_XML)
+	if (format == FORMAT_XML)
 	{
 		require_argument(fcinfo, 2, "row_path");
 		table->xml = (XmlTable){.row_path = text_to_cstring(PG_GETARG_TEXT_PP(2)),
@@ -69,12 +73,14 @@ read_shred_entry(JsonbValue *value)
 	Options *entry = options_begin(JsonbValueToJsonb(value));
 	JsonbValue *paths = option_value(entry, "paths");
 	LoadTable table = {
-		.relid = load_table_option(entry, "table"),
-		.columns = load_columns_option(entry),
+		.relid = table_option(entry, "table"),
+		.columns = option_column_names(entry, "columns"),
 		.xml = {option_string(entry, "row_path"), paths != NULL ? JsonbValueToJsonb(paths) : NULL,
 				.is_shredded = true, .is_large = option_bool(entry, "large", false)},
 	};
 
+	conflict_options_read(&table.conflict, entry);
+	table.has_own_action = option_value(entry, "on_conflict") != NULL;
 	options_finish(entry);
 	if (!OidIsValid(table.relid) || table.xml.row_path == NULL)
 		refuse_tables();
@@ -82,7 +88,7 @@ read_shred_entry(JsonbValue *value)
 }
 
 static Request
-read_shred_arguments(FunctionCallInfo fcinfo, LoadFormat format)
+read_shred_arguments(FunctionCallInfo fcinfo, FormatKind format)
 {
 	require_argument(fcinfo, 1, "tables");
 
@@ -99,10 +105,23 @@ read_shred_arguments(FunctionCallInfo fcinfo, LoadFormat format)
 	return (Request){format, tables, count, 0};
 }
 
+/* Under a file log, a night with no files is no error. */
+static Source *
+read_source(FunctionCallInfo fcinfo, int argument, Options *options)
+{
+	Oid type = get_fn_expr_argtype(fcinfo->flinfo, argument);
+
+	if (PG_ARGISNULL(argument))
+		return NULL;
+	if (option_value(options, "file_log") != NULL)
+		return source_from_datum_or_empty(PG_GETARG_DATUM(argument), type);
+	return source_from_datum(PG_GETARG_DATUM(argument), type);
+}
+
 /* Loads on the first call, and returns a row for each table. The options are the last argument. */
 static Datum
-load_and_report(FunctionCallInfo fcinfo, LoadFormat format,
-				Request (*read_arguments)(FunctionCallInfo, LoadFormat))
+load_and_report(FunctionCallInfo fcinfo, FormatKind format,
+				Request (*read_arguments)(FunctionCallInfo, FormatKind))
 {
 	FuncCallContext *call;
 
@@ -112,17 +131,13 @@ load_and_report(FunctionCallInfo fcinfo, LoadFormat format,
 
 		MemoryContext caller = MemoryContextSwitchTo(call->multi_call_memory_ctx);
 		Request request = read_arguments(fcinfo, format);
-		int argument = request.source_argument;
-		Source *source = PG_ARGISNULL(argument)
-							 ? NULL
-							 : source_from_datum(PG_GETARG_DATUM(argument),
-												 get_fn_expr_argtype(fcinfo->flinfo, argument));
+		Options *options = options_begin(optional_jsonb(fcinfo, PG_NARGS() - 1));
+		Source *source = read_source(fcinfo, request.source_argument, options);
 
 		if (get_call_result_type(fcinfo, NULL, &call->tuple_desc) != TYPEFUNC_COMPOSITE)
 			elog(ERROR, "return type must be a row type");
 		BlessTupleDesc(call->tuple_desc);
-		load_tables(request.tables, request.count, source, request.format,
-					options_begin(optional_jsonb(fcinfo, PG_NARGS() - 1)));
+		load_tables(request.tables, request.count, source, request.format, options);
 		call->user_fctx = request.tables;
 		call->max_calls = request.count;
 		MemoryContextSwitchTo(caller);
@@ -142,23 +157,29 @@ load_and_report(FunctionCallInfo fcinfo, LoadFormat format,
 Datum
 gpu_xml_load(PG_FUNCTION_ARGS)
 {
-	return load_and_report(fcinfo, LOAD_XML, read_load_arguments);
+	return load_and_report(fcinfo, FORMAT_XML, read_load_arguments);
 }
 
 Datum
 gpu_tsv_load(PG_FUNCTION_ARGS)
 {
-	return load_and_report(fcinfo, LOAD_TSV, read_load_arguments);
+	return load_and_report(fcinfo, FORMAT_TSV, read_load_arguments);
 }
 
 Datum
 gpu_csv_load(PG_FUNCTION_ARGS)
 {
-	return load_and_report(fcinfo, LOAD_CSV, read_load_arguments);
+	return load_and_report(fcinfo, FORMAT_CSV, read_load_arguments);
 }
 
 Datum
 gpu_xml_shred(PG_FUNCTION_ARGS)
 {
-	return load_and_report(fcinfo, LOAD_XML, read_shred_arguments);
+	return load_and_report(fcinfo, FORMAT_XML, read_shred_arguments);
+}
+
+Datum
+gpuxml_spooled_rows(PG_FUNCTION_ARGS)
+{
+	return statement_next_row(fcinfo);
 }

@@ -1,6 +1,7 @@
 /* The `options jsonb` argument. */
 #include "postgres.h"
 
+#include "nodes/value.h"
 #include "utils/builtins.h"
 #include "utils/json.h"
 #include "utils/varlena.h"
@@ -139,6 +140,32 @@ option_string(Options *options, const char *key)
 	return pnstrdup(value->val.string.val, value->val.string.len);
 }
 
+List *
+option_column_names(Options *options, const char *key)
+{
+	JsonbValue *array = option_value(options, key);
+	List *names = NIL;
+
+	if (array == NULL)
+		return NIL;
+
+	JsonbContainer *container = array->type == jbvBinary ? array->val.binary.data : NULL;
+	int count =
+		container != NULL && JsonContainerIsArray(container) ? JsonContainerSize(container) : 0;
+
+	for (int i = 0; i < count; i++)
+	{
+		JsonbValue *name = getIthJsonbValueFromContainer(container, i);
+
+		if (name->type == jbvString)
+			names =
+				lappend(names, makeString(pnstrdup(name->val.string.val, name->val.string.len)));
+	}
+	if (count == 0 || list_length(names) < count)
+		option_error(key, "an array of one or more column names");
+	return names;
+}
+
 int
 option_choice(Options *options, const char *key, const char *const *choices, int fallback)
 {
@@ -177,6 +204,21 @@ options_with(Jsonb *object, const char *key, const char *json)
 
 	return DatumGetJsonbP(
 		object == NULL ? pair : DirectFunctionCall2(jsonb_concat, JsonbPGetDatum(object), pair));
+}
+
+Options *
+options_copy(const Options *options)
+{
+	Options *copy = palloc(sizeof(Options));
+
+	*copy = (Options){options->object, list_copy(options->known)};
+	return copy;
+}
+
+void
+options_set(Options *options, const char *key, const char *json)
+{
+	options->object = options_with(options->object, key, json);
 }
 
 const char *

@@ -23,6 +23,9 @@ extern bool option_bool(Options *options, const char *key, bool fallback);
 extern int64 option_int(Options *options, const char *key, int64 fallback, int64 min, int64 max);
 extern char *option_string(Options *options, const char *key); /* NULL if absent */
 
+/* An array of one or more names as String nodes, or NIL if absent. */
+extern List *option_column_names(Options *options, const char *key);
+
 /* The value's index in the NULL-terminated `choices`. */
 extern int option_choice(Options *options, const char *key, const char *const *choices,
 						 int fallback);
@@ -32,6 +35,10 @@ extern void option_error(const char *key, const char *expected) __attribute__((n
 
 /* A copy of an object (NULL is an empty one) in which `key` has a value, given as JSON text. */
 extern Jsonb *options_with(Jsonb *object, const char *key, const char *json);
+
+/* A copy knows the keys that have been asked for so far. */
+extern Options *options_copy(const Options *options);
+extern void options_set(Options *options, const char *key, const char *json);
 
 /* A string as JSON text. */
 extern char *json_string(const char *string);

@@ -4,9 +4,9 @@
 #include "format/formats.h"
 
 const FormatEntry format_table[FORMAT_COUNT] = {
-	[FORMAT_XML] = {"xml", OPTIONS_OF_XML, 250},
-	[FORMAT_TSV] = {"tsv", OPTIONS_OF_DELIMITED, 100},
-	[FORMAT_CSV] = {"csv", OPTIONS_OF_DELIMITED, 100},
+	[FORMAT_XML] = {"xml", "XML", OPTIONS_OF_XML, 250},
+	[FORMAT_TSV] = {"tsv", "TSV", OPTIONS_OF_DELIMITED, 100},
+	[FORMAT_CSV] = {"csv", "CSV", OPTIONS_OF_DELIMITED, 100},
 };
 
 int

@@ -15,7 +15,8 @@ typedef enum FormatKind
 
 typedef struct FormatEntry
 {
-	const char *name; /* as in gpu_NAME_rows, COPY's gpu_NAME and the option `format` */
+	const char *name;  /* as in gpu_NAME_rows, COPY's gpu_NAME and the option `format` */
+	const char *label; /* for messages */
 	OptionScope scope;
 
 	/* Typical of exports; the planner needs no more than the order of magnitude. */

@@ -28,6 +28,27 @@ typedef struct Inspection
 	Finding *findings;
 } Inspection;
 
+static Finding
+inspect_file(SourceFile *file)
+{
+	struct stat status;
+
+	if (stat(file->path, &status) != 0)
+		return (Finding){errno, 0};
+	file->size = status.st_size;
+	file->modified = ((int64) status.st_mtim.tv_sec -
+					  (int64) (POSTGRES_EPOCH_JDATE - UNIX_EPOCH_JDATE) * SECS_PER_DAY) *
+						 USECS_PER_SEC +
+					 status.st_mtim.tv_nsec / NS_PER_MICROSECOND;
+	return (Finding){0, status.st_mode};
+}
+
+bool
+source_file_stat(SourceFile *file)
+{
+	return inspect_file(file).error == 0;
+}
+
 static void
 inspect_files(void *argument, uint32 task)
 {
@@ -35,18 +56,7 @@ inspect_files(void *argument, uint32 task)
 	int first = (int) task * FILES_PER_TASK;
 
 	for (int i = first; i < Min(first + FILES_PER_TASK, inspection->source->count); i++)
-	{
-		SourceFile *file = &inspection->source->files[i];
-		struct stat status = {0};
-
-		inspection->findings[i].error = stat(file->path, &status) == 0 ? 0 : errno;
-		inspection->findings[i].mode = status.st_mode;
-		file->size = status.st_size;
-		file->modified = ((int64) status.st_mtim.tv_sec -
-						  (int64) (POSTGRES_EPOCH_JDATE - UNIX_EPOCH_JDATE) * SECS_PER_DAY) *
-							 USECS_PER_SEC +
-						 status.st_mtim.tv_nsec / NS_PER_MICROSECOND;
-	}
+		inspection->findings[i] = inspect_file(&inspection->source->files[i]);
 }
 
 static void

@@ -49,6 +49,9 @@ extern Source *source_from_patterns(List *patterns, bool may_match_nothing);
 /* source_from_datum(), except that a pattern may match no file. */
 extern Source *source_from_datum_or_empty(Datum value, Oid type);
 
+/* Brings a file's size and time up to date, or returns false and leaves them. */
+extern bool source_file_stat(SourceFile *file);
+
 /* Files that were taken from another source, for which the caller's rights have been checked. */
 extern Source *source_of_files(const SourceFile *files, int count);
 

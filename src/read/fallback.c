@@ -146,7 +146,7 @@ is_blank(const char *text, uint32 length)
 static bool
 takes_default(const Column *column, Cell cell)
 {
-	return cell.size == CELL_MISSING && column->has_default;
+	return cell.size == CELL_MISSING && (column->has_default || column->is_watched);
 }
 
 static ColumnStyle

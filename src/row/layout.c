@@ -169,7 +169,7 @@ column_field(Form_pg_attribute attribute, const ColumnType *type)
 		field.kind = FIELD_HOST;
 	if (type->column->is_unused)
 		field.kind = FIELD_UNUSED;
-	field.has_default = type->column->has_default;
+	field.has_default = type->column->has_default || type->column->is_watched;
 	field.checks_null = type->has_constraints;
 	apply_storage(&field, attribute);
 	return field;
@@ -326,7 +326,7 @@ layout_create(Run *run, const Shape *shape, const ColumnType *types, const Value
 		if (types[i].value_type == TIMESTAMPTZOID && layout->zone == NULL)
 			layout->zone = buffer_create(run);
 		rooms[i] = room_for(*field);
-		format->has_defaults |= column->has_default;
+		format->has_defaults |= column->has_default || column->is_watched;
 	}
 	add_rare_columns(layout, run, types, fields);
 	if (shape->constants != NULL)

@@ -15,6 +15,7 @@ typedef struct Column
 	Oid type;         /* with domains resolved to their base type */
 	bool is_string;   /* of the string category, where empty text is not NULL */
 	bool has_default; /* in a load: CELL_MISSING takes a default or an identity value */
+	bool is_watched;  /* TupleBatch.missing tells of it as if it had a default, which is NULL */
 	bool is_unused;   /* nobody looks at it: it is left NULL, and its value cannot be bad */
 } Column;
 

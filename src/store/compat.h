@@ -1,4 +1,4 @@
-/* How PostgreSQL 14 to 18 differ in constraints and sequences. */
+/* How PostgreSQL 14 to 18 differ in constraints, sequences and index scans. */
 #ifndef GPUXML_STORE_COMPAT_H
 #define GPUXML_STORE_COMPAT_H
 
@@ -9,11 +9,15 @@
 #define ATTRIBUTE_IS_VIRTUAL(attribute) ((attribute)->attgenerated == ATTRIBUTE_GENERATED_VIRTUAL)
 #define EXPAND_VIRTUAL_COLUMNS(node, rel) expand_generated_columns_in_expr(node, rel, 1)
 #define CONSTRAINT_HAS_PERIOD(constraint) ((constraint)->conperiod)
+#define BEGIN_INDEX_SCAN(table, index, snapshot, keys)                                             \
+	index_beginscan(table, index, snapshot, NULL, keys, 0)
 #else
 #define CHECK_IS_ENFORCED(check) true
 #define ATTRIBUTE_IS_VIRTUAL(attribute) false
 #define EXPAND_VIRTUAL_COLUMNS(node, rel) (node)
 #define CONSTRAINT_HAS_PERIOD(constraint) false
+#define BEGIN_INDEX_SCAN(table, index, snapshot, keys)                                             \
+	index_beginscan(table, index, snapshot, keys, 0)
 #endif
 
 #if PG_VERSION_NUM >= 160000

@@ -262,6 +262,17 @@ defaults_write(Defaults *defaults, const TupleBatch *batch, uint32 first, uint32
 }
 
 void
+refuse_mixed_sequence(Form_pg_attribute attribute)
+{
+	ereport(ERROR, errcode(ERRCODE_BAD_COPY_FILE_FORMAT),
+			errmsg("column \"%s\" is present in some rows and missing from others",
+				   NameStr(attribute->attname)),
+			errdetail("Values from its sequence could repeat those from the source."),
+			errhint("To take them all from the sequence, leave the column out of the "
+					"option \"columns\"."));
+}
+
+void
 defaults_evaluate(Defaults *defaults, Datum *values, bool *nulls)
 {
 	foreach_default(item, defaults)
@@ -269,12 +280,7 @@ defaults_evaluate(Defaults *defaults, Datum *values, bool *nulls)
 		int index = item->attribute->attnum - 1;
 
 		if (is_mixed(item))
-			ereport(ERROR, errcode(ERRCODE_BAD_COPY_FILE_FORMAT),
-					errmsg("column \"%s\" is present in some rows and missing from others",
-						   NameStr(item->attribute->attname)),
-					errdetail("Values from its sequence could repeat those from the source."),
-					errhint("To take them all from the sequence, leave the column out of the "
-							"option \"columns\"."));
+			refuse_mixed_sequence(item->attribute);
 		if (item->is_needed)
 			values[index] = evaluate(defaults, item, &nulls[index]);
 	}

@@ -38,4 +38,7 @@ extern void defaults_write(Defaults *defaults, const TupleBatch *batch, uint32 f
 /* For the kinds after it: evaluates one row's values, in the per-tuple memory. */
 extern void defaults_evaluate(Defaults *defaults, Datum *values, bool *nulls);
 
+/* For a column that draws on a sequence, and that some rows give and others do not. */
+extern void refuse_mixed_sequence(Form_pg_attribute attribute) __attribute__((noreturn));
+
 #endif

@@ -18,8 +18,10 @@
 #include "io/source.h"
 #include "store/foreign_keys.h"
 #include "store/index/indexes.h"
+#include "store/insert/upsert.h"
 #include "store/load.h"
 #include "store/rejects.h"
+#include "store/side_table.h"
 #include "store/sink.h"
 
 /* Each ring takes 16 MB of shared buffers and keeps a pin. COPY has as many at a time. */
@@ -38,62 +40,46 @@ typedef struct Load
 	int table_count;
 	int target_count;
 	Target *targets;
-	Sink **sinks;
+	Sink **sinks; /* NULL, as is the plan, where every row goes to the INSERT */
 	StorePlan **plans;
+	InsertLoad **inserts; /* NULL where none is needed */
+	ReadOptions read_options;
+	Shape *shapes;
 	MemoryContext reject_context;
 
 	const TupleBatch *batch; /* the one being stored */
 	XLogRecPtr wal_handed_over;
 } Load;
 
-List *
-load_columns_option(Options *options)
+ConflictOptions
+load_conflict_options(const LoadTable *table, Options *options)
 {
-	JsonbValue *array = option_value(options, "columns");
-	List *names = NIL;
+	ConflictOptions conflict = {0};
 
-	if (array == NULL)
-		return NIL;
-
-	JsonbContainer *container = array->type == jbvBinary ? array->val.binary.data : NULL;
-	int count =
-		container != NULL && JsonContainerIsArray(container) ? JsonContainerSize(container) : 0;
-
-	for (int i = 0; i < count; i++)
-	{
-		JsonbValue *name = getIthJsonbValueFromContainer(container, i);
-
-		if (name->type == jbvString)
-			names =
-				lappend(names, makeString(pnstrdup(name->val.string.val, name->val.string.len)));
-	}
-	if (count == 0 || list_length(names) < count)
-		option_error("columns", "an array of one or more column names");
-	return names;
+	conflict_options_read(&conflict, options);
+	if (table->has_own_action)
+		conflict.action = table->conflict.action;
+	if (table->conflict.columns != NIL)
+		conflict.columns = table->conflict.columns;
+	return conflict;
 }
 
-Oid
-load_table_option(Options *options, const char *key)
+static void
+refuse_for_several_tables(const Load *load, Options *options, const char *key)
 {
-	char *name = option_string(options, key);
-	Oid relid = InvalidOid;
-
-	if (name != NULL)
-		relid = DatumGetObjectId(DirectFunctionCall1(regclassin, CStringGetDatum(name)));
-	if (name != NULL && !OidIsValid(relid))
-		option_error(key, "the name of a table");
-	return relid;
+	if (option_value(options, key) != NULL && load->table_count > 1)
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("option \"%s\" cannot serve several tables", key),
+				errhint("Put it in each table's own entry."));
 }
 
 static void
 open_tables(Load *load, ParseState *pstate, const LoadTable *tables, Options *options)
 {
-	List *columns = load_columns_option(options);
+	List *columns = option_column_names(options, "columns");
 
-	if (columns != NIL && load->table_count > 1)
-		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-				errmsg("option \"columns\" cannot serve several tables"),
-				errhint("Put it in each table's own entry."));
+	refuse_for_several_tables(load, options, "columns");
+	refuse_for_several_tables(load, options, "conflict_columns");
 	if (columns != NIL && tables[0].columns != NIL)
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				errmsg("option \"columns\" cannot be combined with a column list"));
@@ -122,7 +108,7 @@ store_reject(void *argument, const Reject *reject)
 	/* The sinks share their memory. None has rows waiting, since this is called between batches. */
 	MemoryContextSwitchTo(load->state.estate->es_query_cxt);
 	error_context_stack = &callback;
-	sink_start(sink, &batch);
+	sink_start(sink, &batch, NULL);
 	while (sink_step(sink))
 		continue;
 	error_context_stack = callback.previous;
@@ -133,7 +119,7 @@ store_reject(void *argument, const Reject *reject)
 static void
 open_reject_table(Load *load, ParseState *pstate, ReadOptions *read_options, Options *options)
 {
-	Oid relid = load_table_option(options, "reject_table");
+	Oid relid = table_option(options, "reject_table");
 
 	if (!OidIsValid(relid))
 		return;
@@ -151,17 +137,14 @@ open_reject_table(Load *load, ParseState *pstate, ReadOptions *read_options, Opt
 }
 
 static Format *
-make_format(LoadFormat format, const Shape *shapes, const LoadTable *tables, int count,
+make_format(FormatKind format, const Shape *shapes, const LoadTable *tables, int count,
 			Options *options)
 {
-	if (format != LOAD_XML)
-		return delimited_format(shapes, format == LOAD_CSV, options);
-
 	XmlTable *xml = palloc(count * sizeof(XmlTable));
 
 	for (int i = 0; i < count; i++)
 		xml[i] = tables[i].xml;
-	return xml_format(shapes, xml, count, options);
+	return format_make(format, shapes, xml, count, options);
 }
 
 /* An aborted subtransaction or a nested command ends the report, so it may have to begin again. */
@@ -175,7 +158,8 @@ report_progress(Load *load)
 	int64 rows = 0;
 
 	for (int i = 0; i < load->table_count; i++)
-		rows += sink_rows_loaded(load->sinks[i]);
+		rows += load->sinks[i] != NULL ? sink_rows_loaded(load->sinks[i])
+									   : row_spool_count(load->inserts[i]->spool);
 
 	int64 values[] = {PROGRESS_COPY_COMMAND_FROM,
 					  kind == SOURCE_FILES      ? PROGRESS_COPY_TYPE_FILE
@@ -184,7 +168,8 @@ report_progress(Load *load)
 					  Max(source_size(load->source), 0),
 					  reader_progress(load->reader),
 					  rows,
-					  sink_rows_excluded(load->sinks[0])};
+					  load->sinks[0] != NULL ? sink_rows_excluded(load->sinks[0])
+											 : load->inserts[0]->rows_excluded};
 
 	if (MyBEEntry != NULL && MyBEEntry->st_progress_command != PROGRESS_COMMAND_COPY)
 		pgstat_progress_start_command(PROGRESS_COMMAND_COPY,
@@ -229,13 +214,26 @@ store_step(Load *load)
 	load->state.row = NO_ROW;
 	error_context_stack = &callback;
 
-	bool has_more = sink_step(load->sinks[load->batch->shape]);
+	int table = load->batch->shape;
+	bool has_more = load->sinks[table] != NULL
+						? sink_step(load->sinks[table])
+						: insert_step(load->inserts[table], load->reader, &load->state.row);
 
 	error_context_stack = callback.previous;
 	hand_over_wal(load);
 	report_progress(load);
 	reader_run(load->reader)->stats.write_ms += clock_ms() - start;
 	return has_more;
+}
+
+static void
+start_batch(Load *load, Sink *sink, InsertLoad *insert)
+{
+	if (insert != NULL)
+		insert_start(insert, load->batch);
+	if (sink != NULL)
+		sink_start(sink, load->batch,
+				   insert != NULL ? upsert_spool_conflicts(insert, load->reader) : NULL);
 }
 
 /*
@@ -251,7 +249,7 @@ store_batches(Load *load)
 
 		index_load_batch(load->state.indexes, load->reader, load->batch, load->format->name,
 						 RelationGetRelationName(load->targets[table].rel));
-		sink_start(load->sinks[table], load->batch);
+		start_batch(load, load->sinks[table], load->inserts[table]);
 		do
 			reader_read_ahead(load->reader);
 		while (store_step(load));
@@ -262,6 +260,7 @@ static void
 store_source(Load *load)
 {
 	Route route = ROUTE_NONE;
+	bool has_insert = false;
 
 	report_progress(load);
 	reader_start(load->reader, load->source);
@@ -272,16 +271,21 @@ store_source(Load *load)
 
 	index_load_flush(load->state.indexes);
 	for (int i = 0; i < load->table_count; i++)
-		route = Max(route, load->plans[i]->fastest_used);
+		if (load->plans[i] != NULL)
+			route = Max(route, load->plans[i]->fastest_used);
+		else
+			has_insert = true;
 	reader_run(load->reader)->stats.write_ms += clock_ms() - start;
-	reader_run(load->reader)->stats.route = route_name(route);
+	reader_run(load->reader)->stats.route =
+		route == ROUTE_NONE && has_insert ? "insert" : route_name(route);
 }
 
 static bool
 tag_rows(void *argument, Run *run, int shape, DeviceBuffer *tuples, DeviceBuffer *formed,
 		 uint32 rows, DeviceBuffer *tags)
 {
-	Classifier *classifier = ((Load *) argument)->plans[shape]->classifier;
+	const StorePlan *plan = ((Load *) argument)->plans[shape];
+	Classifier *classifier = plan != NULL ? plan->classifier : NULL;
 
 	if (classifier != NULL)
 		classifier_queue(classifier, run, tuples, formed, rows, tags);
@@ -290,91 +294,160 @@ tag_rows(void *argument, Run *run, int shape, DeviceBuffer *tuples, DeviceBuffer
 
 /* Plans each target, and tells the reader what the kernels can do for them. */
 static void
-make_plans(Load *load, Shape *shapes, ReadOptions *read_options)
+make_plans(Load *load)
 {
-	for (int i = 0; i < load->target_count; i++)
-		load->plans[i] = sink_make_plan(load->sinks[i]);
+	ReadOptions *read_options = &load->read_options;
+
 	read_options->tag_rows = tag_rows;
 	read_options->tag_argument = load;
 	read_options->compress = true;
-	for (int i = 0; i < load->table_count; i++)
+	for (int i = 0; i < load->target_count; i++)
 	{
-		shapes[i].constants = defaults_constants(load->plans[i]->defaults);
-		read_options->compress &= load->plans[i]->compress;
+		StorePlan *plan = load->sinks[i] != NULL ? sink_make_plan(load->sinks[i]) : NULL;
+
+		if (plan != NULL && load->inserts[i] != NULL &&
+			!upsert_begin(load->inserts[i], sink_indexes(load->sinks[i]), load->state.command))
+		{
+			sink_end(load->sinks[i]);
+			load->sinks[i] = NULL;
+			continue;
+		}
+		load->plans[i] = plan;
+		if (i < load->table_count && plan != NULL)
+			load->shapes[i].constants = defaults_constants(plan->defaults);
 	}
+	for (int i = 0; i < load->table_count; i++)
+		read_options->compress &= load->plans[i] != NULL && load->plans[i]->compress;
 }
 
 /* From here on the caller's code can run, in triggers and defaults. */
 static void
-run_statement(Load *load, LoadTable *tables, Shape *shapes, ReadOptions *read_options)
+run_statement(Load *load, LoadTable *tables)
 {
 	AfterTriggerBeginQuery();
 	for (int i = 0; i < load->target_count; i++)
-		load->sinks[i] = sink_begin(&load->state, &load->targets[i]);
+		if (load->inserts[i] == NULL || upsert_is_possible(load->inserts[i]))
+			load->sinks[i] = sink_begin(&load->state, &load->targets[i]);
 	for (int i = 0; i < load->target_count; i++)
-		sink_fire_before_statement(load->sinks[i]);
-	make_plans(load, shapes, read_options);
+		if (load->sinks[i] != NULL)
+			sink_fire_before_statement(load->sinks[i]);
+	make_plans(load);
 
-	load->reader = reader_create(load->format, shapes, load->table_count, read_options);
+	load->reader =
+		reader_create(load->format, load->shapes, load->table_count, &load->read_options);
 	if (load->source != NULL)
 		store_source(load);
 	for (int i = 0; i < load->table_count; i++)
 	{
-		tables[i].rows_loaded = sink_rows_loaded(load->sinks[i]);
+		tables[i].rows_loaded = load->sinks[i] != NULL ? sink_rows_loaded(load->sinks[i]) : 0;
 		tables[i].rows_rejected = reader_rejected(load->reader, i);
 	}
 	reader_end(load->reader);
+	inserts_finish(load->inserts, load->table_count);
+	for (int i = 0; i < load->table_count; i++)
+		if (load->inserts[i] != NULL)
+			tables[i].rows_loaded += load->inserts[i]->rows_loaded;
 
 	/* Foreign keys are checked only now, so rows of one table may precede those they refer to. */
 	foreign_keys_check(load->state.foreign_keys);
 	for (int i = 0; i < load->target_count; i++)
-		sink_fire_after_statement(load->sinks[i]);
+		if (load->sinks[i] != NULL)
+			sink_fire_after_statement(load->sinks[i]);
 	AfterTriggerEndQuery(load->state.estate);
 	pgstat_progress_end_command();
 }
 
+/* An INSERT has to know which columns the rows lack, so it asks for that of every column. */
 static void
-close_tables(Load *load)
+begin_insert(Load *load, int table, ConflictOptions conflict, FormatKind format)
 {
-	ExecResetTupleTable(load->state.estate->es_tupleTable, false);
+	const Target *target = &load->targets[table];
+	Shape *shape = &load->shapes[table];
+
+	if (target->needs_insert == NULL && conflict.action == CONFLICT_ERROR &&
+		conflict.columns == NIL)
+		return;
+	load->inserts[table] = insert_begin(target, &conflict, format);
+	for (int i = 0; i < shape->column_count; i++)
+		shape->columns[i].is_watched = true;
+}
+
+/* Everything that comes before the source is touched. It switches to the load's memory. */
+static Load *
+open_load(LoadTable *tables, int count, FormatKind format, Options *options)
+{
+	EState *estate = CreateExecutorState();
+
+	MemoryContextSwitchTo(estate->es_query_cxt);
+
+	ParseState *pstate = make_parsestate(NULL);
+	Load *load = palloc(sizeof(Load));
+
+	*load = (Load){
+		.state.estate = estate,
+		.table_count = count,
+		.targets = palloc((count + 1) * sizeof(Target)),
+		.sinks = palloc0((count + 1) * sizeof(Sink *)),
+		.plans = palloc0((count + 1) * sizeof(StorePlan *)),
+		.inserts = palloc0((count + 1) * sizeof(InsertLoad *)),
+		.shapes = palloc(count * sizeof(Shape)),
+	};
+	open_tables(load, pstate, tables, options);
+	read_options_read(&load->read_options, options);
+	open_reject_table(load, pstate, &load->read_options, options);
+	for (int i = 0; i < count; i++)
+	{
+		const Target *target = &load->targets[i];
+
+		load->shapes[i] = shape_make(CreateTupleDescCopyConstr(RelationGetDescr(target->rel)),
+									 tables[i].relid, target->attnums);
+		begin_insert(load, i, load_conflict_options(&tables[i], options), format);
+	}
+	load->format = make_format(format, load->shapes, tables, count, options);
+	options_finish(options);
+	INIT_RANGE_TABLE(estate, pstate);
+	return load;
+}
+
+static void
+close_load(Load *load, MemoryContext caller)
+{
+	EState *estate = load->state.estate;
+
+	ExecResetTupleTable(estate->es_tupleTable, false);
 	for (int i = 0; i < load->target_count; i++)
 	{
-		sink_end(load->sinks[i]);
-		if (gpuxml_profile && i < load->table_count)
+		if (load->sinks[i] != NULL)
+			sink_end(load->sinks[i]);
+		if (gpuxml_profile && i < load->table_count && load->plans[i] != NULL)
 			plan_report(load->plans[i]);
+		if (load->inserts[i] != NULL)
+			insert_end(load->inserts[i]);
 		table_close(load->targets[i].rel, NoLock);
 	}
-	ExecCloseResultRelations(load->state.estate);
-	ExecCloseRangeTableRelations(load->state.estate);
+	ExecCloseResultRelations(estate);
+	ExecCloseRangeTableRelations(estate);
+	MemoryContextSwitchTo(caller);
+	FreeExecutorState(estate);
 }
 
 void
-load_tables(LoadTable *tables, int count, Source *source, LoadFormat format, Options *options)
+load_check(LoadTable *tables, int count, FormatKind format, Options *options)
 {
-	EState *estate = CreateExecutorState();
-	MemoryContext caller = MemoryContextSwitchTo(estate->es_query_cxt);
-	ParseState *pstate = make_parsestate(NULL);
-	Shape *shapes = palloc(count * sizeof(Shape));
-	ReadOptions read_options;
-	Load load = {
-		.source = source,
-		.table_count = count,
-		.targets = palloc((count + 1) * sizeof(Target)),
-		.sinks = palloc((count + 1) * sizeof(Sink *)),
-		.plans = palloc((count + 1) * sizeof(StorePlan *)),
-	};
+	MemoryContext caller = CurrentMemoryContext;
 
-	open_tables(&load, pstate, tables, options);
-	read_options_read(&read_options, options);
-	open_reject_table(&load, pstate, &read_options, options);
-	for (int i = 0; i < count; i++)
-		shapes[i] = shape_make(CreateTupleDescCopyConstr(RelationGetDescr(load.targets[i].rel)),
-							   tables[i].relid, load.targets[i].attnums);
-	load.format = make_format(format, shapes, tables, count, options);
-	options_finish(options);
+	close_load(open_load(tables, count, format, options), caller);
+}
 
-	INIT_RANGE_TABLE(estate, pstate);
-	load.state = (LoadState){
+int64
+load_run(LoadTable *tables, int count, Source *source, FormatKind format, Options *options)
+{
+	MemoryContext caller = CurrentMemoryContext;
+	Load *load = open_load(tables, count, format, options);
+	EState *estate = load->state.estate;
+
+	load->source = source;
+	load->state = (LoadState){
 		.estate = estate,
 		.command = GetCurrentCommandId(true),
 		.indexes = index_load_begin(estate),
@@ -383,8 +456,10 @@ load_tables(LoadTable *tables, int count, Source *source, LoadFormat format, Opt
 		.group_context = AllocSetContextCreate(CurrentMemoryContext, "gpuxml waiting rows",
 											   ALLOCSET_DEFAULT_SIZES),
 	};
-	run_statement(&load, tables, shapes, &read_options);
-	close_tables(&load);
-	MemoryContextSwitchTo(caller);
-	FreeExecutorState(estate);
+	run_statement(load, tables);
+
+	int64 last_id = load->format->last_id;
+
+	close_load(load, caller);
+	return last_id;
 }

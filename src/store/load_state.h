@@ -22,9 +22,8 @@ typedef struct LoadState
 	CommandId command;
 	struct IndexLoad *indexes;
 	struct ForeignKeys *foreign_keys;
-	BufferAccessStrategy
-		ring;       /* the page route's buffers, for all tables; NULL until it is taken */
-	int rings_left; /* how many more tables get a ring of their own on the other routes */
+	BufferAccessStrategy ring;   /* the page route's, for all tables; NULL until it is taken */
+	int rings_left;              /* how many more tables get their own on the other routes */
 	MemoryContext group_context; /* for what lasts until the waiting rows are stored */
 
 	/* For error context: the row of the batch being worked on, or NO_ROW. */

@@ -3,48 +3,32 @@
 
 #include "access/htup_details.h"
 #include "catalog/pg_type.h"
-#include "storage/lmgr.h"
 #include "utils/builtins.h"
-#include "utils/lsyscache.h"
 #include "utils/rel.h"
 
 #include "base/compat.h"
 #include "store/rejects.h"
+#include "store/side_table.h"
 
-static const struct
-{
-	const char *name;
-	Oid type;
-} reject_columns[] = {{"file", TEXTOID},        {"line", INT8OID},    {"byte_offset", INT8OID},
-					  {"column_name", TEXTOID}, {"message", TEXTOID}, {"raw", BYTEAOID}};
-
-/* A table that has been dropped meanwhile is left for target_open() to report. */
-static void
-check_column(Oid relid, const char *name, Oid type)
-{
-	const char *table = get_rel_name(relid);
-
-	if (table != NULL && get_atttype(relid, get_attnum(relid, name)) != type)
-		ereport(ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
-				errmsg("reject table \"%s\" needs a column \"%s\" of type %s", table, name,
-					   format_type_be(type)),
-				errhint("CREATE TABLE ... OF gpu_reject makes such a table."));
-}
+static const SideColumn reject_columns[] = {{"file", TEXTOID},        {"line", INT8OID},
+											{"byte_offset", INT8OID}, {"column_name", TEXTOID},
+											{"message", TEXTOID},     {"raw", BYTEAOID}};
 
 Target
 rejects_open(ParseState *pstate, Oid relid)
 {
 	List *names = NIL;
 
-	LockRelationOid(relid, RowExclusiveLock);
+	side_table_check(relid, "reject table", "gpu_reject", reject_columns, lengthof(reject_columns));
 	for (size_t i = 0; i < lengthof(reject_columns); i++)
-	{
-		check_column(relid, reject_columns[i].name, reject_columns[i].type);
 		names = lappend(names, makeString(pstrdup(reject_columns[i].name)));
-	}
 
 	Target target = target_open(pstate, relid, names, NULL);
 
+	if (target.needs_insert != NULL)
+		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				errmsg("table \"%s\" cannot be a reject table, because %s",
+					   RelationGetRelationName(target.rel), target.needs_insert));
 	target.is_for_rejects = true;
 	return target;
 }

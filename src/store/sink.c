@@ -22,6 +22,7 @@ struct Sink
 	Leaf *only; /* NULL if the target is partitioned */
 
 	const TupleBatch *batch;
+	const bool *left_out;
 	uint32 next_row;
 	int64 rows_excluded; /* by the kernel */
 	bool is_storing;     /* the group takes no more rows until it is stored */
@@ -203,6 +204,20 @@ take_rows(Sink *sink, uint32 first, uint32 end)
 	}
 }
 
+static void
+take_rows_left_in(Sink *sink, uint32 first, uint32 end)
+{
+	while (first < end)
+	{
+		const bool *out =
+			sink->left_out != NULL ? memchr(sink->left_out + first, true, end - first) : NULL;
+		uint32 next = out != NULL ? (uint32) (out - sink->left_out) : end;
+
+		take_rows(sink, first, next);
+		first = next + 1;
+	}
+}
+
 /* Whether each step can be stored at once, while its tuples are still in the processor's cache. */
 static bool
 fills_pages_directly(const Sink *sink)
@@ -229,10 +244,11 @@ count_step_rows(const Sink *sink)
 }
 
 void
-sink_start(Sink *sink, const TupleBatch *batch)
+sink_start(Sink *sink, const TupleBatch *batch, const bool *left_out)
 {
 	Assert(batch->rows > 0 && sink->group.rows == 0 && !sink->is_storing);
 	sink->batch = batch;
+	sink->left_out = left_out;
 	sink->next_row = 0;
 }
 
@@ -252,13 +268,19 @@ sink_step(Sink *sink)
 		/* A batch with no verifier was formed in the backend. */
 		if (batch->verifier != NULL)
 			tuples_verify(batch->verifier, batch->tuples + first, batch->lengths + first, count);
-		take_rows(sink, first, sink->next_row += count);
+		take_rows_left_in(sink, first, sink->next_row += count);
 		sink->is_storing = fills_pages_directly(sink) || group_is_full(&sink->group) ||
 						   sink->next_row == batch->rows;
 	}
 	if (sink->is_storing)
 		sink->is_storing = group_store_step(&sink->group);
 	return sink->is_storing || sink->next_row < batch->rows;
+}
+
+Indexes *
+sink_indexes(const Sink *sink)
+{
+	return sink->only->indexes;
 }
 
 int64

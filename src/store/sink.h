@@ -18,10 +18,13 @@ extern StorePlan *sink_make_plan(Sink *sink);
 
 /*
  * Stores a batch in short steps. sink_step() returns false once all of it is stored, and until then
- * no other sink may take rows.
+ * no other sink may take rows. `left_out` is NULL, or says for each row whether to pass over it.
  */
-extern void sink_start(Sink *sink, const TupleBatch *batch);
+extern void sink_start(Sink *sink, const TupleBatch *batch, const bool *left_out);
 extern bool sink_step(Sink *sink);
+
+/* Those of a target that is a plain table, once the plan is made. */
+extern struct Indexes *sink_indexes(const Sink *sink);
 
 extern int64 sink_rows_loaded(const Sink *sink);
 extern int64 sink_rows_excluded(const Sink *sink); /* by WHERE */

@@ -23,9 +23,6 @@
 #include "base/compat.h"
 #include "store/target.h"
 
-#define INSERT_HINT                                                                                \
-	"Use INSERT ... SELECT ... FROM gpu_xml_rows(...), gpu_tsv_rows(...) or gpu_csv_rows(...)."
-
 /* A column of another extension's catalog, and the value to look for in it. */
 typedef struct CatalogKey
 {
@@ -68,25 +65,21 @@ catalog_lists(const char *schema, const char *name, const CatalogKey *keys, int 
 }
 
 /* These extensions reroute INSERT and COPY. Rows stored beneath them would never be seen again. */
-static void
-check_not_rerouted(Relation rel)
+static const char *
+rerouting_reason(Relation rel)
 {
 	Name schema = palloc0(sizeof(NameData));
 	CatalogKey by_oid = {"logicalrelid", REGCLASSOID, F_OIDEQ, ObjectIdGetDatum(rel->rd_id)};
 	CatalogKey by_name[] = {{"schema_name", NAMEOID, F_NAMEEQ, NameGetDatum(schema)},
 							{"table_name", NAMEOID, F_NAMEEQ, NameGetDatum(&rel->rd_rel->relname)}};
-	const char *owner = NULL;
 
 	strlcpy(NameStr(*schema), get_namespace_name(RelationGetNamespace(rel)), NAMEDATALEN);
 	if (catalog_lists("pg_catalog", "pg_dist_partition", &by_oid, 1))
-		owner = "Citus";
-	else if (catalog_lists("_timescaledb_catalog", "hypertable", by_name, lengthof(by_name)) ||
-			 catalog_lists("_timescaledb_catalog", "chunk", by_name, lengthof(by_name)))
-		owner = "TimescaleDB";
-	if (owner != NULL)
-		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-				errmsg("cannot load into %s table \"%s\"", owner, RelationGetRelationName(rel)),
-				errhint(INSERT_HINT));
+		return "it is a Citus table";
+	if (catalog_lists("_timescaledb_catalog", "hypertable", by_name, lengthof(by_name)) ||
+		catalog_lists("_timescaledb_catalog", "chunk", by_name, lengthof(by_name)))
+		return "it is a TimescaleDB table";
+	return NULL;
 }
 
 static void
@@ -166,16 +159,15 @@ target_open(ParseState *pstate, Oid relid, List *columns, Node *where)
 
 	CHECK_PERMISSIONS(pstate);
 
-	if (check_enable_rls(relid, InvalidOid, false) == RLS_ENABLED)
-		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-				errmsg("cannot load into table \"%s\", which has row-level security",
-					   RelationGetRelationName(rel)),
-				errhint(INSERT_HINT));
 	if (!rel->rd_islocaltemp)
 		PreventCommandIfReadOnly("a load");
 	PreventCommandIfParallelMode("a load");
 	check_kind(rel);
-	check_not_rerouted(rel);
-	return (Target){
-		.rel = rel, .range_index = item->p_rtindex, .attnums = attnums, .where = conditions};
+	return (Target){.rel = rel,
+					.range_index = item->p_rtindex,
+					.attnums = attnums,
+					.where = conditions,
+					.needs_insert = check_enable_rls(relid, InvalidOid, false) == RLS_ENABLED
+										? "it has row-level security"
+										: rerouting_reason(rel)};
 }

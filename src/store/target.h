@@ -7,9 +7,10 @@
 typedef struct Target
 {
 	Relation rel;
-	Index range_index; /* in the parse state's range table */
-	List *attnums;     /* the columns that rows give, in order */
-	List *where;       /* planned expressions that a row must make true to be loaded */
+	Index range_index;        /* in the parse state's range table */
+	List *attnums;            /* the columns that rows give, in order */
+	List *where;              /* planned expressions that a row must make true to be loaded */
+	const char *needs_insert; /* NULL, or why only a real INSERT may store its rows */
 	bool is_for_rejects;
 } Target;
 

@@ -27,7 +27,7 @@ typedef struct Prefix
 typedef struct Cursor
 {
 	Prefix prefix; /* of the next entry */
-	char *at; /* the run's next entry, which is whole unless the run is used up */
+	char *at;      /* the run's next entry, which is whole unless the run is used up */
 	char *end;
 	char *buffer;
 	SortedRun unread;
