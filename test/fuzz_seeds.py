@@ -4,6 +4,7 @@ import gzip
 import json
 import random
 import re
+import zlib
 
 import xml_generators
 from conftest import CORPUS, ROOT
@@ -18,6 +19,7 @@ WORDS = {
     "values": [*"e.:+-TZ_{}", "e308", "e-324", "NaN", "Infinity", "24:00:00", ":60", "-02-29"],
     "delimited": [*"\t,;|\"'\\#", "\r\n", "\\N", "\\.", "\\x41", "\\101", "sep=", "\ufeff", "NA"],
     "compression": [SEPARATOR],
+    "inflate": ["\0\0", "\3\0"],
     "grammar": [SEPARATOR, " -> ", " | ", "'a'", '"b"', "''", "\n", "S", "#"],
     "xml": [
         *xml_generators.HIDDEN,
@@ -106,6 +108,24 @@ def compression(rng):
     return [SEPARATOR.join([page[:n], page[n : n + n // 7], page[-50:]]) for page, n in cuts]
 
 
+def inflate(rng):
+    """Many short blocks of each kind, whose matches reach into the text before them."""
+    page = (ROOT / "README.md").read_bytes()
+    lead = bytes(n % 251 for n in range(251 + 136 * 258))  # as in inflate.sql
+    seeds = []
+    for _ in range(60):
+        strategy = rng.choice([0, 0, 0, zlib.Z_FIXED, zlib.Z_RLE, zlib.Z_HUFFMAN_ONLY])
+        window = rng.choice([lead, b"\xff"])
+        packer = zlib.compressobj(rng.choice([0, 1, 9, 9]), 8, -15, 1, strategy, window)
+        blocks = b""
+        for _ in range(rng.randrange(1, 9)):
+            at = rng.randrange(len(page))
+            blocks += packer.compress(page[at : at + rng.choice([5, 400])] + lead[at : at + 20])
+            blocks += packer.flush(rng.choice([zlib.Z_BLOCK, zlib.Z_BLOCK, zlib.Z_SYNC_FLUSH]))
+        seeds.append(blocks + packer.flush())
+    return [*seeds, *(gzip.compress(page[:size], mtime=0) * 3 for size in (0, 50, 900))]
+
+
 def grammar(rng):
     texts = literals("diagonal")
     sentences = [*(text for text in texts if len(text) < 40), "a b", "a a b b", "( )"]
@@ -129,7 +149,7 @@ def paths(rng):
     return [SEPARATOR.join(pair) for pair in zip(rows, columns, strict=True)]
 
 
-MAKERS = [html, replace, values, delimited, copy, compression, grammar, xml, paths]
+MAKERS = [html, replace, values, delimited, copy, compression, inflate, grammar, xml, paths]
 
 
 def inputs(target, seed):

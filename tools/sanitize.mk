@@ -1,7 +1,7 @@
 # The library under ASan and UBSan, with libFuzzer in it. docs/fuzzing.md describes the targets.
 
 CLANG_FOR_SANITIZERS ?= clang
-SANITIZED = $(addprefix build/sanitize/,$(PORTABLE_OBJS) test/fuzz/driver.o)
+SANITIZED = $(addprefix build/sanitize/,$(PORTABLE_OBJS) test/fuzz/driver.o test/fuzz/inflate.o)
 SANITIZE_FLAGS = -O1 -gline-tables-only -fPIC -std=gnu11 -pthread -w -fno-strict-aliasing \
 	-ffp-contract=off -fno-omit-frame-pointer -fno-sanitize-recover=all -shared-libsan \
 	-fsanitize=address,undefined,fuzzer-no-link

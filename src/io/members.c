@@ -194,7 +194,7 @@ unwrap(Members *self, Layers *layers, Stream *stream)
 		Unpacker **unpacker = &layers->unpackers[layers->count++];
 
 		if (*unpacker == NULL)
-			*unpacker = unpacker_create(self->run);
+			*unpacker = unpacker_create(self->run->context, run_batch_size(self->run));
 		stream = take_file(self, stream, &extent) ? unpacker_read_extent(*unpacker, codec, &extent)
 												  : unpacker_read_stream(*unpacker, codec, stream);
 	}
@@ -381,7 +381,7 @@ open_listed(Members *self, int index)
 		return &self->made_up;
 	}
 	if (self->inflater == NULL)
-		self->inflater = unpacker_create(self->run);
+		self->inflater = unpacker_create(self->run->context, run_batch_size(self->run));
 	return unpacker_read_extent(self->inflater, &zip_member_codec, &listed->deflated);
 }
 

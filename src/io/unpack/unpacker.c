@@ -46,7 +46,6 @@ typedef struct Chunk
 struct Unpacker
 {
 	Stream stream;
-	const Run *run;
 	MemoryContextCallback cleanup;
 	const Codec *codec; /* NULL while stopped */
 	CodecState state;
@@ -88,16 +87,16 @@ release(void *argument)
 }
 
 Unpacker *
-unpacker_create(const Run *run)
+unpacker_create(MemoryContext context, size_t batch_size)
 {
-	Unpacker *self = MemoryContextAllocZero(run->context, sizeof(Unpacker));
+	Unpacker *self = MemoryContextAllocZero(context, sizeof(Unpacker));
 
-	self->run = run;
-	self->stream.context = run->context;
-	self->job = job_create(run->context);
-	self->pieces.job = job_create(run->context);
+	self->chunk_count = Min(Max(batch_size / CHUNK_SIZE, MIN_CHUNKS), MAX_CHUNKS);
+	self->stream.context = context;
+	self->job = job_create(context);
+	self->pieces.job = job_create(context);
 	self->cleanup = (MemoryContextCallback){.func = release, .arg = self};
-	MemoryContextRegisterResetCallback(run->context, &self->cleanup);
+	MemoryContextRegisterResetCallback(context, &self->cleanup);
 	return self;
 }
 
@@ -229,7 +228,7 @@ prepare_chunk(Unpacker *self, uint32 number, uint32 ahead)
 	Chunk *chunk = &self->chunks[number % self->chunk_count];
 
 	if (chunk->text == NULL)
-		chunk->text = MemoryContextAlloc(self->run->context, CHUNK_SIZE);
+		chunk->text = MemoryContextAlloc(self->stream.context, CHUNK_SIZE);
 	fill_ring(self, self->position / 8 + (int64) ((ahead + 2) * MAX_CHUNK_INPUT));
 	*chunk = (Chunk){.extent = self->extent, .text = chunk->text};
 	return chunk;
@@ -358,7 +357,6 @@ unpacker_read_extent(Unpacker *self, const Codec *codec, const Extent *extent)
 	self->splits = task_pool_size() >= codec->min_threads;
 	self->position = self->text_size = self->pieces_end = 0;
 	self->left = 0;
-	self->chunk_count = Min(Max(run_batch_size(self->run) / CHUNK_SIZE, MIN_CHUNKS), MAX_CHUNKS);
 	codec_begin(&self->state, codec, extent, self->splits);
 	pieces_begin(&self->pieces, codec);
 	stream_begin(&self->stream, produce);
@@ -371,7 +369,7 @@ unpacker_read_stream(Unpacker *self, const Codec *codec, Stream *from)
 	if (self->ring == NULL)
 	{
 		self->ring_size = Min(Max(task_pool_size(), 2), 8) * (2 * MAX_PIECE_INPUT);
-		self->ring = MemoryContextAlloc(self->run->context, self->ring_size);
+		self->ring = MemoryContextAlloc(self->stream.context, self->ring_size);
 	}
 	unpacker_read_extent(
 		self, codec,

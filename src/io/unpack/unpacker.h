@@ -2,14 +2,13 @@
 #ifndef GPUXML_IO_UNPACK_UNPACKER_H
 #define GPUXML_IO_UNPACK_UNPACKER_H
 
-#include "device/device.h"
 #include "io/stream.h"
 #include "io/unpack/codec.h"
 
 typedef struct Unpacker Unpacker;
 
-/* It lives in run->context, and serves any number of documents, one after another. */
-extern Unpacker *unpacker_create(const Run *run);
+/* It serves any number of documents in turn, and unpacks enough ahead to fill a batch. */
+extern Unpacker *unpacker_create(MemoryContext context, size_t batch_size);
 
 /* Tasks read the extent until unpacker_stop(). They never touch `from`, or what it points to. */
 extern Stream *unpacker_read_extent(Unpacker *self, const Codec *codec, const Extent *extent);
