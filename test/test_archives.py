@@ -373,6 +373,24 @@ def test_refusals(host, server_folder):
     )
 
 
+def test_a_7z_dictionary_past_the_limit(host, server_folder):
+    command = "yes 1 | head -c 280M | 7z a -si -mx1 -md=64k -mhc=off packed.7z; mv packed.7z packed"
+    path = pack(server_folder, command, {})
+    archive = bytearray(path.read_bytes())
+    query = """SELECT * FROM gpu_tsv_rows(%b, '{"limit": 1}') t(n int)"""
+
+    def with_dictionary(code):
+        """The byte follows LZMA2's number in the header, whose CRC has a CRC."""
+        archive[archive.rindex(b"\x21\x21\x01") + 3] = code
+        header = 32 + int.from_bytes(archive[12:20], "little")
+        archive[28:32] = struct.pack("<I", zlib.crc32(archive[header:]))
+        archive[8:12] = struct.pack("<I", zlib.crc32(archive[12:32]))
+        return host.execute(query, [bytes(archive)]).fetchall()
+
+    assert with_dictionary(32) == [(1,)]  # 256 MB
+    failure(errors.ProgramLimitExceeded, with_dictionary, 33)  # 384 MB
+
+
 @pytest.mark.parametrize("compress", [gzip.compress, bz2.compress, CODECS["xz"]])
 def test_cancel_leaves_no_task_or_file(host, compress, server_folder):
     """The file would take minutes to read."""

@@ -17,8 +17,9 @@ static const struct
 			__VA_ARGS__, NULL                                                                      \
 		}                                                                                          \
 	}
-	GROUP(OPTIONS_OF_READERS, "date_order", "decimal", "encoding", "formats", "limit", "members",
-		  "null", "on_error", "reject_limit", "thousands", "trim", "unknown", "unknown_into"),
+	GROUP(OPTIONS_OF_READERS, "date_order", "decimal", "documents", "encoding", "formats", "limit",
+		  "members", "null", "on_error", "reject_limit", "thousands", "trim", "unknown",
+		  "unknown_into"),
 	GROUP(OPTIONS_OF_XML, "allow_empty", "dtd", "html_entities", "id_offset", "invalid_chars",
 		  "namespaces", "skip_doctype", "strict"),
 	GROUP(OPTIONS_OF_DELIMITED, "comment", "delimiter", "escape", "fields", "format", "header",

@@ -351,8 +351,7 @@ move_container_to(Members *self, int index)
 	if (self->container_at == 0)
 	{
 		container_open(container, self->kind, &self->extent);
-		container->watches_memory =
-			self->kind == CONTAINER_7Z && self->directory.text_size > MAX_DECODER_SIZE;
+		container->watches_memory = self->directory.text_size > MAX_DECODER_SIZE;
 	}
 	for (; self->container_at <= index && container->stream.fault == NULL; self->container_at++)
 	{

@@ -28,6 +28,9 @@
 /* The most that one call gives or takes, which keeps it short enough to be cancelled. */
 #define STEP ((size_t) 256 * 1024)
 
+/* What other threads may allocate during such a call. Dictionaries grow in larger steps. */
+#define OTHER_THREADS_MEMORY ((size_t) 96 * 1024 * 1024)
+
 /* The oldest tars have no magic number, only a sum of the header's bytes, written in octal. */
 static bool
 has_tar_checksum(const char *header)
@@ -157,8 +160,9 @@ mapped_memory(void)
 }
 
 /*
- * libarchive has no limit for a 7z's dictionary, nor does it tell the size. It allocates one during
- * a member's first read, and touches it only as text comes, so that is the time to see and refuse.
+ * libarchive has no limit for an LZMA dictionary, nor does it tell the size. It allocates one
+ * during a member's first read, and touches it only as text comes, so that is the time to see and
+ * refuse.
  */
 static size_t
 produce(Stream *stream, char *into, size_t room)
@@ -169,10 +173,11 @@ produce(Stream *stream, char *into, size_t room)
 	la_ssize_t count = archive_read_data(self->archive, into, Min(room, STEP));
 
 	self->is_first_read = false;
-	if (watches && mapped_memory() > before + MAX_DECODER_SIZE)
+	if (watches && mapped_memory() > before + MAX_DECODER_SIZE + OTHER_THREADS_MEMORY)
 	{
 		stream_fail(stream, ERRCODE_PROGRAM_LIMIT_EXCEEDED,
-					"7z data needs more than %d MB of memory to unpack", MAX_DECODER_MB);
+					"%s data needs more than %d MB of memory to unpack", container_name(self->kind),
+					MAX_DECODER_MB);
 		return 0;
 	}
 	if (count < 0)

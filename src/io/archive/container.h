@@ -35,7 +35,7 @@ typedef struct Container
 	Cursor cursor; /* for the others */
 	int64 position;
 	int64 padding_from;  /* all of a tar that was read from here on is zeros */
-	bool watches_memory; /* for its owner to set, if a 7z has enough text to use a large dictionary
+	bool watches_memory; /* for its owner to set, if there is enough text for a large dictionary
 						  */
 	bool is_first_read;
 } Container;
