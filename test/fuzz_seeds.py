@@ -45,6 +45,13 @@ WORDS = {
     ],
 }
 WORDS["copy"] = WORDS["delimited"]
+WORDS["import"] = [
+    *WORDS["delimited"],
+    *WORDS["values"],
+    *WORDS["xml"],
+    '<field name="a">',
+    "</field>",
+]
 
 
 def literals(pattern):
@@ -149,13 +156,30 @@ def paths(rng):
     return [SEPARATOR.join(pair) for pair in zip(rows, columns, strict=True)]
 
 
-MAKERS = [html, replace, values, delimited, copy, compression, inflate, grammar, xml, paths]
+def import_(rng):
+    written = [text for text in literals("import") if len(text) > 15]
+    return [*written, *delimited(rng)[::4], *xml(rng)[::4]]
+
+
+MAKERS = [
+    html,
+    replace,
+    values,
+    delimited,
+    copy,
+    compression,
+    inflate,
+    grammar,
+    xml,
+    paths,
+    import_,
+]
 
 
 def inputs(target, seed):
     """Each is two bytes of knobs and a body; see common.sql."""
     rng = random.Random(seed)
-    [maker] = [maker for maker in MAKERS if maker.__name__ == target]
+    [maker] = [maker for maker in MAKERS if maker.__name__.rstrip("_") == target]
     return [
         rng.randbytes(2) + (body.encode() if isinstance(body, str) else body) for body in maker(rng)
     ]
