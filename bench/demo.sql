@@ -5,23 +5,21 @@ SELECT name, type, driver, note FROM gpuxml_devices();
 SELECT set_config('gpuxml.device', type, false) FROM gpuxml_devices()
 ORDER BY array_position('{gpu,cpu,host}', type) LIMIT 1 \gset
 
-CREATE TABLE orders (
-    id int, code text, customer int, total numeric, placed timestamp, paid bool, note text);
-CREATE TABLE expected (LIKE orders);
-
 \echo 'Compiling the kernels, which a server does once.\n'
-SELECT * FROM gpu_xml_load('orders', gpu_file(:'file'), '/orders/order') \gset
-TRUNCATE orders;
+SELECT * FROM gpu_import(gpu_file(:'file')) \gset
+CREATE TABLE expected (LIKE orders);
+DROP TABLE orders;
 
 SELECT clock_timestamp() AS start \gset
 \set ECHO queries
-SELECT * FROM gpu_xml_load('orders', gpu_file(:'file'), '/orders/order');
+SELECT * FROM gpu_import(gpu_file(:'file'));
 \set ECHO none
 SELECT extract(epoch FROM clock_timestamp() - :'start') AS gpuxml \gset
 SELECT device, batches, launches, route FROM gpuxml_last_run();
+\d orders
 SELECT id, code, customer, total, placed, paid, left(note, 24) AS note FROM orders LIMIT 5;
 
-\echo 'The same with XMLTABLE:\n'
+\echo 'The same with XMLTABLE, which has to be told the columns:\n'
 SELECT clock_timestamp() AS start \gset
 INSERT INTO expected
 SELECT * FROM XMLTABLE('/orders/order' PASSING XMLPARSE(DOCUMENT pg_read_file(:'file'))
