@@ -143,12 +143,7 @@ date_traits(GLOBAL const u8 *p, u32 n)
 INLINE bool
 is_uuid(GLOBAL const u8 *p, u32 n)
 {
-	if (n != 36)
-		return false;
-	for (u32 i = 0; i < 36; i++)
-		if (i == 8 || i == 13 || i == 18 || i == 23 ? p[i] != '-' : hex_value(p[i]) > 15)
-			return false;
-	return true;
+	return n == 36 && uuid_read(p, n, NULL);
 }
 
 /* n is from 1 to LONGEST_SPELLING, and there are no blanks around the value. */

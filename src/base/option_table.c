@@ -18,7 +18,7 @@ static const struct
 		}                                                                                          \
 	}
 	GROUP(OPTIONS_OF_READERS, "date_order", "decimal", "documents", "encoding", "formats", "limit",
-		  "members", "null", "on_error", "reject_limit", "thousands", "trim", "unknown",
+		  "members", "missing", "null", "on_error", "reject_limit", "thousands", "trim", "unknown",
 		  "unknown_into"),
 	GROUP(OPTIONS_OF_XML, "allow_empty", "dtd", "html_entities", "id_offset", "invalid_chars",
 		  "namespaces", "skip_doctype", "strict"),
@@ -26,9 +26,9 @@ static const struct
 		  "headings", "keep_empty_rows", "quote", "ragged", "skip"),
 	GROUP(OPTIONS_OF_LOADS, "columns", "conflict_columns", "file_log", "on_conflict",
 		  "on_file_error", "reject_table"),
-	GROUP(OPTIONS_OF_OTHERS, "gap_extend", "gap_open", "html", "ignore_case", "match", "matrix",
-		  "max_distance", "min_score", "mismatch", "network", "paths", "row_path", "sample_size",
-		  "table", "top", "traceback", "whole_word"),
+	GROUP(OPTIONS_OF_OTHERS, "gap_extend", "gap_open", "html", "if_exists", "ignore_case", "match",
+		  "matrix", "max_distance", "min_score", "mismatch", "network", "paths", "row_path",
+		  "sample_size", "table", "top", "traceback", "types", "whole_word"),
 };
 
 List *

@@ -118,3 +118,19 @@ pattern_expand(const char *pattern)
 	list_sort(paths, compare_paths);
 	return paths;
 }
+
+char *
+pattern_for_path(const char *path)
+{
+	char *pattern = palloc(2 * strlen(path) + 1);
+	char *end = pattern;
+
+	for (; *path != '\0'; path++)
+	{
+		if (strchr(SPECIAL_CHARACTERS, *path) != NULL)
+			*end++ = '\\';
+		*end++ = *path;
+	}
+	*end = '\0';
+	return pattern;
+}

@@ -39,7 +39,7 @@ struct FileLog
 {
 	Oid relid;
 	bool skips_bad_files;
-	char *target;
+	const char *target;
 	SPIPlanPtr insert;
 };
 
@@ -168,14 +168,12 @@ write_entry(const FileLog *log, const LoggedFile *file, FileCounts counts, const
 }
 
 static FileCounts
-read_into_tables(const LoggedFile *file, bool may_reload, FileLoader *load, void *argument)
+refuse_changed(Source *file, void *argument)
 {
-	if (file->has_entry && !may_reload)
-		ereport(ERROR, errcode(ERRCODE_DATA_EXCEPTION),
-				errmsg("file \"%s\" has changed since it was loaded", file->file.name),
-				errhint("Set the option \"on_conflict\" to load it again, or delete its rows and "
-						"its entry in the file log."));
-	return load(source_of_files(&file->file, 1), argument);
+	ereport(ERROR, errcode(ERRCODE_DATA_EXCEPTION),
+			errmsg("file \"%s\" has changed since it was loaded", file->files->name),
+			errhint("Set the option \"on_conflict\" to load it again, or delete its rows and its "
+					"entry in the file log."));
 }
 
 void
@@ -222,20 +220,24 @@ describe_error(const ErrorData *error, const LoggedFile *file)
 					place != NULL ? (int) strcspn(place, "\n") : 0, place != NULL ? place : "");
 }
 
-/* Returns NULL, or why the file has left no rows. */
-static char *
-try_file(const LoggedFile *file, bool may_reload, FileLoader *load, void *argument,
-		 FileCounts *counts)
+/* Returns NULL, or the fault for which on_file_error has undone the step. */
+static ErrorData *
+try_step(const FileLog *log, Source *files, FileLoader *step, void *argument, FileCounts *counts)
 {
 	MemoryContext caller = CurrentMemoryContext;
 	ResourceOwner owner = CurrentResourceOwner;
 	ErrorData *volatile error = NULL;
 
+	if (!log->skips_bad_files)
+	{
+		*counts = step(files, argument);
+		return NULL;
+	}
 	BeginInternalSubTransaction(NULL);
 	MemoryContextSwitchTo(caller);
 	PG_TRY();
 	{
-		FileCounts loaded = read_into_tables(file, may_reload, load, argument);
+		FileCounts loaded = step(files, argument);
 
 		ReleaseCurrentSubTransaction();
 		*counts = loaded;
@@ -252,7 +254,15 @@ try_file(const LoggedFile *file, bool may_reload, FileLoader *load, void *argume
 	CurrentResourceOwner = owner;
 	if (error != NULL && !is_fault_of_file(error))
 		ReThrowError(error);
-	return error != NULL ? describe_error(error, file) : NULL;
+	return error;
+}
+
+bool
+file_log_try(const FileLog *log, Source *files, FileLoader *step, void *argument)
+{
+	FileCounts counts;
+
+	return try_step(log, files, step, argument, &counts) == NULL;
 }
 
 static bool
@@ -267,7 +277,6 @@ static bool
 take_file(const FileLog *log, LoggedFile *file, bool may_reload, FileLoader *load, void *argument)
 {
 	FileCounts counts = {0};
-	const char *error = NULL;
 
 	/* The file was listed before the wait for the lock. If it has gone, reading it says so. */
 	if (!is_loaded(file))
@@ -275,34 +284,31 @@ take_file(const FileLog *log, LoggedFile *file, bool may_reload, FileLoader *loa
 	if (file->is_repeat || is_loaded(file))
 		return true;
 	CommandCounterIncrement();
-	if (log->skips_bad_files)
-		error = try_file(file, may_reload, load, argument, &counts);
-	else
-		counts = read_into_tables(file, may_reload, load, argument);
-	write_entry(log, file, counts, error);
+
+	ErrorData *error =
+		try_step(log, source_of_files(&file->file, 1),
+				 file->has_entry && !may_reload ? refuse_changed : load, argument, &counts);
+
+	write_entry(log, file, counts, error != NULL ? describe_error(error, file) : NULL);
 	return error == NULL;
 }
 
-void
-file_log_run(FileLog *log, Oid target, const Source *source, bool may_reload, FileLoader *load,
-			 void *argument)
+/* Waits for the target's turn, and then looks up the files. SPI is connected. */
+static LoggedFile *
+look_up_files(FileLog *log, const char *target, const Source *source)
 {
+	LoggedFile *files = palloc0(source->count * sizeof(LoggedFile));
+
 	if (source->kind != SOURCE_FILES)
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				errmsg("option \"file_log\" is only for files on the server"),
 				errhint("Use gpu_file() or gpu_files() as the source."));
 
 	/* No other command locks a table as an object. Targets that share a number only take turns. */
-	LockDatabaseObject(RelationRelationId, log->relid, (uint16) murmurhash32(target),
+	LockDatabaseObject(RelationRelationId, log->relid,
+					   (uint16) hash_bytes((const unsigned char *) target, (int) strlen(target)),
 					   ExclusiveLock);
-	log->target = qualified_table_name(target);
-	SPI_connect();
-
-	MemoryContext each =
-		AllocSetContextCreate(CurrentMemoryContext, "gpuxml file", ALLOCSET_DEFAULT_SIZES);
-	LoggedFile *files = palloc0(source->count * sizeof(LoggedFile));
-	int failures = 0;
-
+	log->target = target;
 	for (int i = 0; i < source->count; i++)
 	{
 		char *absolute = make_absolute_path(source->files[i].name);
@@ -312,6 +318,37 @@ file_log_run(FileLog *log, Oid target, const Source *source, bool may_reload, Fi
 		free(absolute);
 	}
 	read_entries(log, files, source->count);
+	return files;
+}
+
+Source *
+file_log_new_files(FileLog *log, const char *target, const Source *source)
+{
+	SourceFile *new_files = palloc(source->count * sizeof(SourceFile));
+	int count = 0;
+
+	SPI_connect();
+
+	LoggedFile *files = look_up_files(log, target, source);
+
+	for (int i = 0; i < source->count; i++)
+		if (!files[i].is_repeat && !is_loaded(&files[i]))
+			new_files[count++] = files[i].file;
+	SPI_finish();
+	return source_of_files(new_files, count);
+}
+
+void
+file_log_run(FileLog *log, const char *target, const Source *source, bool may_reload,
+			 FileLoader *load, void *argument)
+{
+	SPI_connect();
+
+	MemoryContext each =
+		AllocSetContextCreate(CurrentMemoryContext, "gpuxml file", ALLOCSET_DEFAULT_SIZES);
+	LoggedFile *files = look_up_files(log, target, source);
+	int failures = 0;
+
 	prepare_insert(log);
 	for (int i = 0; i < source->count; i++)
 	{

@@ -22,10 +22,19 @@ extern void file_check_unchanged(const Source *file);
 extern FileLog *file_log_open(Options *options);
 
 /*
+ * The files that file_log_run() would read. `target` is a table's name as qualified_table_name()
+ * spells it. Other loads of it through this log wait until the transaction ends.
+ */
+extern Source *file_log_new_files(FileLog *log, const char *target, const Source *source);
+
+/* Calls `step`, and writes no entry. Returns false if on_file_error has undone it for a fault. */
+extern bool file_log_try(const FileLog *log, Source *files, FileLoader *step, void *argument);
+
+/*
  * Calls `load` for each file of the source that the log does not yet have for `target`, and writes
  * its entry. A file that has changed since its entry is an error unless `may_reload`.
  */
-extern void file_log_run(FileLog *log, Oid target, const Source *source, bool may_reload,
+extern void file_log_run(FileLog *log, const char *target, const Source *source, bool may_reload,
 						 FileLoader *load, void *argument);
 
 #endif

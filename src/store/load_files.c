@@ -3,6 +3,7 @@
 
 #include "store/file_log.h"
 #include "store/load.h"
+#include "store/side_table.h"
 
 typedef struct FileLoads
 {
@@ -61,5 +62,6 @@ load_tables(LoadTable *tables, int count, Source *source, FormatKind format, Opt
 		may_reload &= load_conflict_options(&tables[i], options).action != CONFLICT_ERROR;
 	}
 	if (source != NULL)
-		file_log_run(log, tables[0].relid, source, may_reload, load_one_file, &loads);
+		file_log_run(log, qualified_table_name(tables[0].relid), source, may_reload, load_one_file,
+					 &loads);
 }

@@ -161,7 +161,7 @@ sort_documents(const ImportRequest *request, const InputOptions *input)
 		visit_heads(request->source, input, size, sort_document, &s);
 	}
 	MemoryContextDelete(scratch);
-	if (s.batches == NIL)
+	if (s.batches == NIL && !request->appends)
 		ereport(ERROR, errcode(ERRCODE_NO_DATA_FOUND),
 				errmsg("the source holds no line to make a table from"));
 	return s;

@@ -17,7 +17,7 @@ typedef struct Batch
 	ImportColumn **columns; /* by field; NULL for one that has no column */
 } Batch;
 
-/* Sorts the source's documents into batches, and surveys each. There is at least one. */
+/* Sorts the source's documents into batches, and surveys each. */
 extern List *batches_survey(Design *design, ImportRequest *request, int64 *documents);
 
 extern void batch_note(Design *design, const Batch *batch, const char *sentence);

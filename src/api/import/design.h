@@ -27,6 +27,8 @@ typedef struct ImportRequest
 	char *row_path;
 	bool infers_types;
 	bool appends;
+	bool resolves_conflicts;
+	List *conflict_columns;
 	SurveyOptions survey;
 } ImportRequest;
 
@@ -55,6 +57,7 @@ struct ImportTable
 	List *columns;
 	bool has_other_columns; /* that the load leaves alone */
 	char *comment;
+	List *unique_key; /* of String: the columns of a new table that on_conflict goes by */
 
 	/* For XML. */
 	char *row_path;

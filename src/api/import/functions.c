@@ -7,7 +7,7 @@
 #include "utils/lsyscache.h"
 #include "utils/tuplestore.h"
 
-#include "api/import/importer.h"
+#include "api/import/logged.h"
 #include "api/import/request.h"
 #include "api/import/script.h"
 #include "api/import/types.h"
@@ -85,9 +85,13 @@ gpu_import(PG_FUNCTION_ARGS)
 	Importer importer = {.schema = own_schema(fcinfo), .context = CurrentMemoryContext};
 	Oid type = get_fn_expr_argtype(fcinfo->flinfo, 0);
 
-	importer_run(&importer, request_design(read_request(fcinfo, NULL)), PG_GETARG_DATUM(0), type);
-	foreach (cell, importer.notes)
-		ereport(NOTICE, errmsg_internal("%s", strVal(lfirst(cell))));
+	if (has_option(options_of(fcinfo), "file_log") ||
+		has_option(options_of(fcinfo), "on_file_error"))
+		import_new_files(&importer, source_from_datum_or_empty(PG_GETARG_DATUM(0), type),
+						 options_of(fcinfo));
+	else
+		importer_run(&importer, request_design(read_request(fcinfo, NULL)), "$1",
+					 PG_GETARG_DATUM(0), type);
 	foreach (cell, importer.outcomes)
 	{
 		const Outcome *outcome = lfirst(cell);

@@ -3,7 +3,6 @@
 
 #include "access/htup_details.h"
 #include "executor/spi.h"
-#include "nodes/value.h"
 
 #include "api/import/append.h"
 #include "api/import/importer.h"
@@ -29,15 +28,19 @@ refuse_existing(const Design *design)
 void
 define_tables(const Design *design)
 {
+	ListCell *cell;
+
 	refuse_existing(design);
 	SPI_connect();
 	if (SPI_execute(definitions_sql(design), false, 0) < 0)
 		elog(ERROR, "could not define the tables");
 	SPI_finish();
+	foreach (cell, design->notes)
+		ereport(NOTICE, errmsg_internal("%s", (char *) lfirst(cell)));
 }
 
-static void
-add_outcome(Importer *importer, Outcome more)
+void
+importer_add(Importer *importer, Outcome more)
 {
 	ListCell *cell;
 
@@ -59,17 +62,8 @@ add_outcome(Importer *importer, Outcome more)
 	MemoryContextSwitchTo(caller);
 }
 
-static void
-add_note(Importer *importer, const char *note)
-{
-	MemoryContext caller = MemoryContextSwitchTo(importer->context);
-
-	importer->notes = lappend(importer->notes, makeString(pstrdup(note)));
-	MemoryContextSwitchTo(caller);
-}
-
 void
-importer_run(Importer *importer, const Design *design, Datum source, Oid type)
+importer_run(Importer *importer, const Design *design, const char *source, Datum value, Oid type)
 {
 	ListCell *cell;
 
@@ -77,9 +71,9 @@ importer_run(Importer *importer, const Design *design, Datum source, Oid type)
 	SPI_connect();
 	foreach (cell, design->loads)
 	{
-		char *sql = load_sql(design, lfirst(cell), "$1", importer->schema);
+		char *sql = load_sql(design, lfirst(cell), source, importer->schema);
 
-		if (SPI_execute_with_args(sql, 1, &type, &source, NULL, false, 0) != SPI_OK_SELECT ||
+		if (SPI_execute_with_args(sql, 1, &type, &value, NULL, false, 0) != SPI_OK_SELECT ||
 			SPI_tuptable->tupdesc->natts != 3)
 			elog(ERROR, "could not run a load");
 		for (uint64 i = 0; i < SPI_processed; i++)
@@ -88,11 +82,9 @@ importer_run(Importer *importer, const Design *design, Datum source, Oid type)
 			bool nulls[lengthof(values)];
 
 			heap_deform_tuple(SPI_tuptable->vals[i], SPI_tuptable->tupdesc, values, nulls);
-			add_outcome(importer, (Outcome){DatumGetObjectId(values[0]), DatumGetInt64(values[1]),
-											DatumGetInt64(values[2])});
+			importer_add(importer, (Outcome){DatumGetObjectId(values[0]), DatumGetInt64(values[1]),
+											 DatumGetInt64(values[2])});
 		}
 	}
 	SPI_finish();
-	foreach (cell, design->notes)
-		add_note(importer, lfirst(cell));
 }

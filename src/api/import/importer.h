@@ -15,15 +15,17 @@ typedef struct Outcome
 typedef struct Importer
 {
 	const char *schema;    /* the extension's */
-	MemoryContext context; /* for the lists */
+	MemoryContext context; /* for the outcomes */
 	List *outcomes;
-	List *notes; /* of String */
 } Importer;
 
-/* Creates and alters the tables, and loads nothing. */
+/* Creates and alters the tables, and reports the notes. */
 extern void define_tables(const Design *design);
 
-/* That, and then the loads from a source of the given type. */
-extern void importer_run(Importer *importer, const Design *design, Datum source, Oid type);
+/* That, and then the loads. `source` is SQL, in which $1 is the value. */
+extern void importer_run(Importer *importer, const Design *design, const char *source, Datum value,
+						 Oid type);
+
+extern void importer_add(Importer *importer, Outcome more);
 
 #endif

@@ -296,3 +296,23 @@ main_rows_match(Outline *document, const XmlSurvey *survey, const Steps *steps,
 	rows->parent = NULL;
 	return rows;
 }
+
+bool
+main_rows_match_holder(Outline *document, const Steps *steps, const char *row_path)
+{
+	Term *path = xpath_parse(row_path, NULL);
+	ListCell *cell;
+
+	foreach (cell, path->branches)
+		lfirst(cell) = list_delete_last(lfirst(cell));
+
+	List *holders = add_matches(NIL, document, path, steps);
+
+	foreach (cell, holders)
+		for (Outline *above = lfirst(cell); above != NULL; above = above->parent)
+		{
+			above->holds_main = true;
+			above->seen |= SEEN_ELEMENTS;
+		}
+	return holders != NIL;
+}

@@ -15,4 +15,10 @@ extern Outline *main_rows_choose(Outline *document);
 extern Outline *main_rows_match(Outline *document, const XmlSurvey *survey, const Steps *steps,
 								const char *row_path);
 
+/*
+ * For a source that has none of the rows of an earlier import: marks the element that would hold
+ * them. Returns false if that is missing too.
+ */
+extern bool main_rows_match_holder(Outline *document, const Steps *steps, const char *row_path);
+
 #endif

@@ -8,6 +8,7 @@
 #include "api/import/request.h"
 #include "format/formats.h"
 #include "read/reader.h"
+#include "store/insert/conflict.h"
 
 #define MIN_SAMPLE_SIZE 1024
 
@@ -46,7 +47,7 @@ read_format(ImportRequest *request, const char *implied)
 		request->options = options_without(request->options, "format");
 		request->unread = options_begin(request->options);
 	}
-	if (format != NULL)
+	if (format != NULL || request->source == NULL)
 		return format;
 	input_options_read(&input, options_begin(request->options));
 	return source_is_xml(request->source, &input) ? "xml" : NULL;
@@ -59,11 +60,12 @@ request_read(Source *source, Jsonb *options, const char *format)
 	static const char *const typings[] = {"infer", "text", NULL};
 	static const char *const actions[] = {"error", "append", NULL};
 	ImportRequest *request = palloc0(sizeof(ImportRequest));
+	ConflictOptions conflict = {0};
 	ReadOptions passed_on;
 
 	request->source = source;
 	request->options = options;
-	if (source_looks_like_path(request->source))
+	if (source != NULL && source_looks_like_path(source))
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				errmsg("the source is a path, not data"),
 				errhint("To read a file, use gpu_file()."));
@@ -77,6 +79,9 @@ request_read(Source *source, Jsonb *options, const char *format)
 		option_int(request->unread, "sample_size", WHOLE_SOURCE, MIN_SAMPLE_SIZE, WHOLE_SOURCE);
 	read_options_read(&passed_on, request->unread);
 	(void) option_string(request->unread, "reject_table");
+	conflict_options_read(&conflict, request->unread);
+	request->resolves_conflicts = conflict.action != CONFLICT_ERROR;
+	request->conflict_columns = conflict.columns;
 	for (size_t i = 0; i < lengthof(own); i++)
 		request->options = options_without(request->options, own[i]);
 	return request;
@@ -88,10 +93,35 @@ is_xml(const ImportRequest *request)
 	return request->format != NULL && strcmp(request->format, "xml") == 0;
 }
 
+/* A row that gave way to an earlier one would leave the rows within it without their parent. */
+static void
+prepare_for_conflicts(const Design *design, const ImportRequest *request)
+{
+	ImportTable *table = linitial(design->tables);
+
+	if (request->resolves_conflicts && is_xml(request) &&
+		((ImportColumn *) linitial(table->columns))->is_key)
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("option \"on_conflict\" cannot serve the related tables that this source "
+					   "needs"),
+				errdetail("Their keys are new in each import."),
+				errhint("Use gpu_xml_shred with keys from the data. gpu_xml_suggest writes a call "
+						"to start from."));
+	if (request->conflict_columns != NIL && list_length(design->tables) > 1)
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("option \"conflict_columns\" cannot serve several tables"),
+				errhint("Give each table a primary key."));
+	table->unique_key = request->conflict_columns;
+}
+
 Design *
 request_design(ImportRequest *request)
 {
-	return is_xml(request) ? xml_design(request) : delimited_design(request);
+	Design *design = is_xml(request) ? xml_design(request) : delimited_design(request);
+
+	if (design->tables != NIL)
+		prepare_for_conflicts(design, request);
+	return design;
 }
 
 List *

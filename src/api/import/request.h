@@ -4,7 +4,10 @@
 
 #include "api/import/design.h"
 
-/* `format` is the one that the function's name implies, or NULL. */
+/*
+ * `format` is the one that the function's name implies, or NULL. With no source, this only checks
+ * the options that do not depend on the format.
+ */
 extern ImportRequest *request_read(Source *source, Jsonb *options, const char *format);
 
 /* Each surveys the source. A request serves only one call. */

@@ -4,6 +4,7 @@
 #include "catalog/namespace.h"
 #include "lib/stringinfo.h"
 #include "miscadmin.h"
+#include "nodes/value.h"
 #include "utils/lsyscache.h"
 
 #include "api/import/append.h"
@@ -84,6 +85,10 @@ append_creation(StringInfo sql, const Design *design, const ImportTable *table, 
 	foreach (cell, table->columns)
 		appendStringInfo(sql, "%s\n    %s", foreach_current_index(cell) > 0 ? "," : "",
 						 column_sql(design, lfirst(cell)));
+	foreach (cell, table->unique_key)
+		appendStringInfo(sql, "%s%s%s", foreach_current_index(cell) > 0 ? ", " : ",\n    UNIQUE (",
+						 always_quoted(strVal(lfirst(cell))),
+						 lnext(table->unique_key, cell) == NULL ? ")" : "");
 	appendStringInfoString(sql, "\n);\n");
 	if (table->comment != NULL)
 		appendStringInfo(sql, "COMMENT ON TABLE %s IS %s;\n", name,

@@ -222,6 +222,12 @@ find_main_rows(XmlPlanner *planner, const ImportRequest *request, const char *ea
 
 	if (row_path != NULL)
 		rows = main_rows_match(document, survey, planner->steps, to_utf8(row_path));
+	if (rows == NULL && earlier != NULL && request->row_path == NULL &&
+		main_rows_match_holder(document, planner->steps, to_utf8(earlier)))
+	{
+		planner->may_be_empty = true;
+		return document;
+	}
 	if (rows == NULL && (row_path != NULL || (document->children == NIL && !document->is_folded)))
 		refuse_empty(survey, row_path);
 	if (rows == NULL && !document->is_folded)
@@ -285,7 +291,7 @@ xml_design(ImportRequest *request)
 											   "columns, and are kept as jsonb.");
 	load->format = "xml";
 	load->options = load_options(design, &planner, request, top);
-	design->loads = list_make1(load);
+	design->loads = design->tables != NIL ? list_make1(load) : NIL;
 	return design;
 }
 

@@ -168,7 +168,7 @@ is_hollow(XmlPlanner *p, const Outline *outline, const List *alternatives)
 		must_fold(p, outline) || outline_has_attributes(outline))
 		return false;
 	if (outline_count_elements(outline) == 0)
-		return outline->count == 1;
+		return outline->count == 1 || outline->holds_main;
 
 	/* The children of one document's root belong together. */
 	if (outline_count_elements(outline) > 1 && outline->count > 1)
@@ -266,7 +266,7 @@ xml_plan(XmlPlanner *p, Outline *top, const char *row_path)
 			plan_table(p, top, alternatives_of(row_path), NULL, 0);
 		else if (!top->is_folded)
 			plan_outermost(p, top, list_make1(""));
-		if (p->tables != NIL && fits_in_a_load(p))
+		if ((p->tables != NIL || p->may_be_empty) && fits_in_a_load(p))
 			return;
 	}
 	p->tables = NIL;

@@ -38,6 +38,7 @@ typedef struct XmlPlanner
 	Steps *steps;
 	bool has_much_unseen;  /* beyond the sample, so that what holds the rows may be large */
 	List *known_row_paths; /* of tables that exist: such elements get a table in any case */
+	bool may_be_empty;     /* the source lacks the rows of those tables */
 
 	List *tables; /* the result: of TablePlan, each after its parent */
 	bool has_folded;
