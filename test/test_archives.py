@@ -185,6 +185,12 @@ def test_archives(host, name, server_folder):
     assert '"members"' in error.message_primary
 
 
+@pytest.mark.parametrize("command", ["zip -q p.a -", "zip -q - - | cat >p.a", "7z a -si -t7z p.a"])
+def test_packed_from_a_pipe(host, command, server_folder):
+    path = pack(server_folder, f"cat a | {command}; mv p.a packed", {"a": SMALL})
+    assert read_files(host, Tsv, path) == ROWS[:12]
+
+
 def test_on_each_device(db):
     groups = [records(count, seed=count) for count in (40, 0, 7)]
     archive = zip_of({f"{n}.xml": Xml.text(rows) for n, rows in enumerate(groups)})
@@ -374,7 +380,7 @@ def test_refusals(host, server_folder):
 
 
 def test_a_7z_dictionary_past_the_limit(host, server_folder):
-    command = "yes 1 | head -c 280M | 7z a -si -mx1 -md=64k -mhc=off packed.7z; mv packed.7z packed"
+    command = "yes 1 | head -c 262M | 7z a -si -mx1 -md=64k -mhc=off packed.7z; mv packed.7z packed"
     path = pack(server_folder, command, {})
     archive = bytearray(path.read_bytes())
     query = """SELECT * FROM gpu_tsv_rows(%b, '{"limit": 1}') t(n int)"""

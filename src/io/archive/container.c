@@ -299,6 +299,16 @@ name_in_database(const char *name)
 	return copy;
 }
 
+/* What was packed from standard input has the type of a pipe or socket, but has data. */
+static bool
+is_file(struct archive_entry *header)
+{
+	mode_t type = archive_entry_filetype(header);
+
+	return type == AE_IFREG ||
+		   (type != AE_IFDIR && type != AE_IFLNK && archive_entry_size(header) > 0);
+}
+
 bool
 container_next(Container *self, Entry *entry)
 {
@@ -325,7 +335,7 @@ container_next(Container *self, Entry *entry)
 		name += 2;
 	*entry = (Entry){
 		.name = name_in_database(name != NULL ? name : "?"),
-		.is_file = archive_entry_filetype(header) == AE_IFREG,
+		.is_file = is_file(header),
 		.is_hard_link = archive_entry_hardlink(header) != NULL,
 		.is_encrypted = archive_entry_is_encrypted(header) != 0,
 		.size = archive_entry_size(header),
