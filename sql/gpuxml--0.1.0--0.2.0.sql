@@ -74,3 +74,6 @@ CREATE FUNCTION gpuxml_spooled_rows(anyelement) RETURNS SETOF anyelement
 AS 'MODULE_PATHNAME' LANGUAGE C VOLATILE PARALLEL UNSAFE;
 COMMENT ON FUNCTION gpuxml_spooled_rows(anyelement) IS
     'gives a load''s rows to the INSERT that the load runs; not for other use';
+
+COMMENT ON FUNCTION gpu_sort(anyarray, jsonb) IS
+    'an array of integers or floats in ascending order, by a sorting network';

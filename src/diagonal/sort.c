@@ -59,13 +59,26 @@ new_list(Oid type, int count, uint32 numbers, size_t size)
 	return list;
 }
 
-PG_FUNCTION_INFO_V1(gpu_sort);
-Datum
-gpu_sort(PG_FUNCTION_ARGS)
+/* The same array with elements of another integer type, which they must fit. */
+static ArrayType *
+convert_integers(ArrayType *array, Oid type)
+{
+	bool widens = type == INT4OID;
+	Datum *values;
+	bool *nulls;
+	int count;
+
+	deconstruct_array(array, ARR_ELEMTYPE(array), widens ? 2 : 4, true,
+					  widens ? TYPALIGN_SHORT : TYPALIGN_INT, &values, &nulls, &count);
+	return construct_md_array(values, nulls, 1, &count, (int[]){1}, type, widens ? 4 : 2, true,
+							  widens ? TYPALIGN_INT : TYPALIGN_SHORT);
+}
+
+static ArrayType *
+sort_array(FunctionCallInfo fcinfo, ArrayType *array)
 {
 	static const char *const networks[] = {
 		[NETWORK_BITONIC] = "bitonic", [NETWORK_ODD_EVEN] = "odd_even", NULL};
-	ArrayType *array = PG_GETARG_ARRAYTYPE_P(0);
 	Oid type = ARR_ELEMTYPE(array);
 	Options *options = options_begin(PG_GETARG_JSONB_P(1));
 	SortParameters parameters = {.network =
@@ -98,5 +111,18 @@ gpu_sort(PG_FUNCTION_ARGS)
 	solver->run->stats.bytes = size;
 	solver->run->stats.rows = count;
 	solver_end(solver);
-	PG_RETURN_ARRAYTYPE_P(sorted);
+	return sorted;
+}
+
+/* Drivers send a list of small numbers as smallint[]. */
+PG_FUNCTION_INFO_V1(gpu_sort);
+Datum
+gpu_sort(PG_FUNCTION_ARGS)
+{
+	ArrayType *array = PG_GETARG_ARRAYTYPE_P(0);
+
+	if (ARR_ELEMTYPE(array) != INT2OID)
+		PG_RETURN_ARRAYTYPE_P(sort_array(fcinfo, array));
+	PG_RETURN_ARRAYTYPE_P(
+		convert_integers(sort_array(fcinfo, convert_integers(array, INT4OID)), INT2OID));
 }
