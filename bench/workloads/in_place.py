@@ -33,7 +33,7 @@ def duckdb_query(file: File) -> Function:
     rows = f"read_csv({file.literal}, header = false, columns = {types})"
 
     def run() -> str:
-        return " ".join(map(str, duckdb.sql(QUERY.format(rows)).fetchone()))
+        return " ".join(map(str, duckdb.sql(QUERY.format(rows)).fetchall()[0]))
 
     return Function("DuckDB", run, amount=file.size)
 
