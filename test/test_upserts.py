@@ -141,6 +141,43 @@ def test_conflicts_keep_their_long_values(db, schema):
     assert db.execute("SELECT * FROM verify_heapam('t', check_toast => true)").fetchall() == []
 
 
+@pytest.mark.parametrize(
+    ("action", "count", "check"), [("skip", 40_000, ""), ("update", 3000, "CHECK (n >= 0)")]
+)
+def test_repeats_that_postgresql_toasted(db, schema, action, count, check):
+    """Its chunks are of a later command than the load's, after a CHECK or earlier deletions."""
+    rng = random.Random(SEED)
+    rows = [(n // 2, rng.randbytes(1500).hex() if n % 1000 == 1 else "a", n) for n in range(count)]
+    db.execute(f"CREATE TABLE t (id int PRIMARY KEY, code text, n int {check})")
+    db.execute("SET maintenance_work_mem = '1MB'")
+    assert load(db, as_csv(rows), on_conflict=action) == count // 2
+    kept = rows[action == "update" :: 2]
+    assert db.execute("SELECT id, code, n FROM t ORDER BY id").fetchall() == kept
+    assert db.execute("SELECT * FROM verify_heapam('t', check_toast => true)").fetchall() == []
+
+
+def test_rows_from_earlier_in_the_statement_are_old_rows(db, schema):
+    db.execute("CREATE TABLE t (id int PRIMARY KEY, code text, n int)")
+    query = (
+        "SELECT (gpu_csv_load('t', d, o)).rows_loaded FROM unnest(%s::text[], %s::jsonb[]) u(d, o)"
+    )
+    arguments = [["1,a,1\n2,a,2\n", "2,b,2\n3,b,3\n"], ["{}", '{"on_conflict": "update"}']]
+    assert db.execute(query, arguments).fetchall() == [(2,), (2,)]
+
+
+def test_a_key_from_a_sequence_is_drawn_once(db, schema):
+    db.execute("CREATE TABLE t (id serial PRIMARY KEY, code text); INSERT INTO t VALUES (2, 'old')")
+    with db.transaction(force_rollback=True):
+        db.execute(
+            """INSERT INTO t (code) VALUES ('a'), ('b'), ('c')
+               ON CONFLICT (id) DO UPDATE SET code = excluded.code"""
+        )
+        expected = db.execute("TABLE t ORDER BY id").fetchall()
+    db.execute("ALTER SEQUENCE t_id_seq RESTART")
+    assert load(db, "code\na\nb\nc\n", on_conflict="update", header=True) == 3
+    assert db.execute("TABLE t ORDER BY id").fetchall() == expected
+
+
 def test_rejects_and_errors_name_their_lines(db, schema):
     db.execute("CREATE TABLE t (id int PRIMARY KEY, code text UNIQUE, n int CHECK (n > 0))")
     db.execute("CREATE TABLE rejects OF gpu_reject; INSERT INTO t VALUES (1, 'a', 1)")

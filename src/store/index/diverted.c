@@ -2,6 +2,7 @@
  */
 #include "postgres.h"
 
+#include "access/xact.h"
 #include "miscadmin.h"
 #include "utils/memutils.h"
 
@@ -62,6 +63,8 @@ deliver_diverted(DivertedRows *diverted, const Places *places, uint64 *row)
 	PlaceCursor cursor = {0};
 	uint64 callers_row = *row;
 
+	/* A command cannot delete its own rows, and PostgreSQL's toaster stores under the latest. */
+	CommandCounterIncrement();
 	sort_by_number(diverted->rows, diverted->count);
 	for (DivertedRow *next = diverted->rows; next < diverted->rows + diverted->count; next++)
 	{

@@ -28,7 +28,6 @@ typedef struct InsertLoad
 	/* Either why it takes every row, or what it needs to take only conflicts; see upsert.h. */
 	const char *reason;
 	KeyProbe *probe;
-	CommandId command;
 	Bitmapset *key_columns;
 	TupleTableSlot *stored;
 	bool *is_spooled; /* by row of the batch */

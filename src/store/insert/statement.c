@@ -153,7 +153,8 @@ statement_text(const InsertLoad *load)
 	{
 		const char *name = quote_identifier(NameStr(column_of(load, i)->attname));
 
-		if (row_spool_presence(load->spool, i) == IN_NO_ROW)
+		/* A row that a sink found to conflict has its key, and a default might give it another. */
+		if (row_spool_presence(load->spool, i) == IN_NO_ROW && !bms_is_member(i, load->key_columns))
 			continue;
 		append_item(names, name);
 		append_item(values, psprintf("(r).%s", name));

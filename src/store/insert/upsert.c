@@ -100,10 +100,6 @@ take_duplicate(void *argument, ItemPointer tid, RowPlace place, int64 ordinal, b
 	/* Under a snapshot for the whole transaction, INSERT refuses to skip for a row unseen. */
 	if (load->action == CONFLICT_UPDATE || (IsolationUsesXactSnapshot() && !is_repeat))
 		spool_stored_row(load, tid, (SpoolEntry){place, ordinal, is_repeat});
-
-	/* A command cannot delete its own rows. */
-	if (GetCurrentCommandId(false) == load->command)
-		CommandCounterIncrement();
 	simple_heap_delete(load->target->rel, tid);
 	load->rows_loaded--;
 }
@@ -116,7 +112,6 @@ upsert_begin(InsertLoad *load, Indexes *indexes, CommandId command)
 		load->reason = "it has other unique indexes, or its key has to be entered row by row";
 		return false;
 	}
-	load->command = command;
 	load->key_columns = find_key_columns(load);
 	load->probe = key_probe_begin(load->target->rel, load->arbiter, command);
 	load->stored = table_slot_create(load->target->rel, &load->estate->es_tupleTable);
