@@ -500,6 +500,34 @@ def test_appending_in_doubt_changes_no_type(host):
     assert rows(host, "TABLE t") == [(1, date(2024, 2, 13)), (2, date(2024, 3, 1))]
 
 
+def test_appending_keeps_a_zoned_column(host):
+    host.execute("SET TimeZone = 'Europe/Oslo'")
+    for at in "2024-01-01T10:00:00Z", "2024-01-01 11:00:00":
+        run_import(host, f"id,at\n1,{at}\n", table="t", if_exists="append")
+    assert rows(host, "SELECT at = timestamptz '2024-01-01 10:00Z' FROM t") == [(True,)] * 2
+
+
+def test_the_table_settles_an_appended_header(host):
+    for text in "name,city\nAnn,Oslo\n", "name,city\nname,Rome\n", "Cy,Lima\nDi,Bern\n":
+        run_import(host, text, table="t", if_exists="append")
+    wanted = [("Ann", "Oslo"), ("name", "Rome"), ("Cy", "Lima"), ("Di", "Bern")]
+    assert rows(host, "TABLE t") == wanted
+
+
+def test_two_imports_in_one_schema(host):
+    document = '<{0}><r id="1"><tag k="1"/><tag k="2"/></r><r id="2"/></{0}>'
+    assert run_import(host, document.format("a"), table="a") == {"a": 2, "tag": 2}
+    for _ in range(2):
+        loaded = run_import(host, document.format("b"), table="b", if_exists="append")
+        assert loaded == {"b": 2, "b_tag": 2}
+
+
+@pytest.mark.parametrize("source", [["a,b\n1,2\n", '<r a="1"/>'], ['[\n{"a": 1},\n{"a": 2}]']])
+def test_other_formats_are_not_read_as_lines(host, source):
+    with pytest.raises(psycopg.errors.BadCopyFileFormat, match=r"XML|JSON"), host.transaction():
+        host.execute("SELECT gpu_import(%s::text[])", [source])
+
+
 def test_a_sample_that_ends_anywhere(db):
     wanted = [(i, ["x", "y"], f"é{i}") for i in range(60)]
     records = "".join(

@@ -212,6 +212,19 @@ existing_columns(Relation rel)
 	return columns;
 }
 
+List *
+existing_column_names(Oid relid)
+{
+	Relation rel = table_open(relid, AccessShareLock);
+	List *names = NIL;
+	ListCell *cell;
+
+	foreach (cell, existing_columns(rel))
+		names = lappend(names, makeString(((ImportColumn *) lfirst(cell))->name));
+	table_close(rel, AccessShareLock);
+	return names;
+}
+
 static bool
 holds_markup(Oid type)
 {

@@ -35,6 +35,9 @@ extern List *known_tables(const Design *design, const char *main_table);
 extern char *known_table_name(const List *known, const char *row_path);
 extern char *known_row_path(const List *known, const char *name);
 
+/* Of String. */
+extern List *existing_column_names(Oid relid);
+
 /* Whether it exists and has `_id`. */
 extern bool table_has_key(const ImportTable *table);
 

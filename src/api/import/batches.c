@@ -1,9 +1,13 @@
 /* Sorts documents of TSV and CSV by how they begin, and surveys those that begin alike. */
 #include "postgres.h"
 
+#include "miscadmin.h"
+#include "nodes/value.h"
 #include "utils/memutils.h"
 
+#include "api/import/append.h"
 #include "api/import/batches.h"
+#include "api/import/naming.h"
 #include "api/import/types.h"
 #include "base/settings.h"
 #include "format/delimited/line.h"
@@ -18,7 +22,8 @@ typedef struct Sorting
 {
 	const ImportRequest *request;
 	MemoryContext context;
-	MemoryContext scratch; /* for one document */
+	MemoryContext scratch;    /* for one document */
+	const List *column_names; /* of the table that is appended to */
 	List *batches;
 	int64 documents;
 	bool may_grow;
@@ -70,6 +75,42 @@ raise_sample_problem(const DocumentHead *head, Sample *sample)
 	problem_raise(&sample->problem);
 }
 
+/* Read as lines, another format would give nonsense, and its first line only a column's name. */
+static void
+refuse_other_formats(const DocumentHead *head)
+{
+	if (head_is_xml(head) || head_is_json(head))
+		ereport(ERROR, errcode(ERRCODE_BAD_COPY_FILE_FORMAT),
+				head_is_xml(head) ? errmsg("the source holds both delimited text and XML")
+								  : errmsg("the document is JSON, not XML or delimited text"),
+				errhint("The option \"members\" picks the files of an archive, and \"format\" "
+						"overrules the content."),
+				errcontext("%s", location_text(&head->where)));
+}
+
+/* Where the lines leave the header in doubt, the table that they are appended to settles it. */
+static Arrangement
+arrange_for_table(const DocumentHead *head, Sample *sample, const List *names)
+{
+	Arrangement a = find_arrangement(head, sample);
+	const SampleLine *first = linitial(sample->lines);
+	uint32 known = 0;
+
+	if (names == NIL || sample->style.header != HEADER_AUTO ||
+		(a.has_header && (!a.is_header_a_guess || a.title_size > 0)))
+		return a;
+	for (uint32 i = 0; i < first->used_count; i++)
+	{
+		CHECK_FOR_INTERRUPTS();
+		known += list_member(names, makeString(name_from_text(first->fields[i].text)));
+	}
+	if (2 * known > first->used_count)
+		sample->style.header = HEADER_IGNORE;
+	else if (known == 0 && a.width == (uint32) list_length(names))
+		sample->style.header = HEADER_FALSE;
+	return find_arrangement(head, sample);
+}
+
 /* NULL for a document that has no rows. */
 static Batch *
 batch_for(Sorting *s, const DocumentHead *head)
@@ -86,6 +127,9 @@ batch_for(Sorting *s, const DocumentHead *head)
 			memcmp(batch->start, head->text, size) == 0)
 			return batch;
 	}
+
+	if (s->request->format == NULL)
+		refuse_other_formats(head);
 
 	Sample *sample = sample_best_dialect(head, s->request->format, s->request->options);
 
@@ -105,7 +149,7 @@ batch_for(Sorting *s, const DocumentHead *head)
 	if (sample->lines == NIL || s->needs_more)
 		return NULL;
 
-	Arrangement arrangement = find_arrangement(head, sample);
+	Arrangement arrangement = arrange_for_table(head, sample, s->column_names);
 
 	foreach (cell, s->batches)
 		if (are_alike(&((Batch *) lfirst(cell))->arrangement, &arrangement))
@@ -148,7 +192,7 @@ read_options(ImportRequest *request, InputOptions *input)
 }
 
 static Sorting
-sort_documents(const ImportRequest *request, const InputOptions *input)
+sort_documents(const ImportRequest *request, const InputOptions *input, const List *column_names)
 {
 	MemoryContext scratch =
 		AllocSetContextCreate(CurrentMemoryContext, "gpuxml head", ALLOCSET_DEFAULT_SIZES);
@@ -156,7 +200,7 @@ sort_documents(const ImportRequest *request, const InputOptions *input)
 
 	for (uint32 size = HEAD_SIZE; s.needs_more; size *= 4)
 	{
-		s = (Sorting){request, CurrentMemoryContext, scratch,
+		s = (Sorting){request, CurrentMemoryContext, scratch, column_names,
 					  .may_grow = size < Min(gpuxml_max_record_size, MAX_HEAD_SIZE)};
 		visit_heads(request->source, input, size, sort_document, &s);
 	}
@@ -251,7 +295,10 @@ batches_survey(Design *design, ImportRequest *request, int64 *documents)
 
 	read_options(request, &input);
 
-	Sorting sorting = sort_documents(request, &input);
+	Oid relid = request->appends && request->table != NULL ? existing_table(design, request->table)
+														   : InvalidOid;
+	Sorting sorting =
+		sort_documents(request, &input, OidIsValid(relid) ? existing_column_names(relid) : NIL);
 
 	foreach (cell, sorting.batches)
 		survey_batch(design, request, lfirst(cell), list_length(sorting.batches) == 1);

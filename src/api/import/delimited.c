@@ -3,6 +3,7 @@
 
 #include "catalog/pg_type.h"
 #include "miscadmin.h"
+#include "nodes/value.h"
 
 #include "api/import/append.h"
 #include "api/import/groups.h"
@@ -111,6 +112,24 @@ settle_types(Design *design, const ImportRequest *request, const List *group, co
 	return types_settle(columns, request, has_semicolons, is_whole, NULL, design);
 }
 
+/* Fields with no headings fill a table in order, if it has as many columns. */
+static void
+name_by_position(const ImportTable *table)
+{
+	List *names = existing_column_names(table->relid);
+	bool fits = list_length(names) == list_length(table->columns);
+	ListCell *cell;
+
+	foreach (cell, table->columns)
+	{
+		const char *heading = ((ImportColumn *) lfirst(cell))->origin;
+
+		fits &= heading != NULL && heading[0] == '\0';
+	}
+	for (int i = 0; fits && i < list_length(names); i++)
+		((ImportColumn *) list_nth(table->columns, i))->name = strVal(list_nth(names, i));
+}
+
 static void
 add_table(Design *design, const ImportRequest *request, const List *group, const char *name)
 {
@@ -128,7 +147,10 @@ add_table(Design *design, const ImportRequest *request, const List *group, const
 				   "A row has no room for all the fields, so the last are kept as jsonb.");
 	}
 	if (request->appends && OidIsValid(table->relid = existing_table(design, table->name)))
+	{
+		name_by_position(table);
 		adapt_to_existing(table, false);
+	}
 	else
 		keep_titles(design, table, linitial(group));
 	add_loads(design, table, group, settle_types(design, request, group, table->columns), rest);
@@ -160,9 +182,11 @@ delimited_design(ImportRequest *request)
 {
 	Design *design = palloc0(sizeof(Design));
 	List *names = NIL;
-	List *groups = survey_groups(design, request, &names);
 
 	design->schema = request->schema;
+
+	List *groups = survey_groups(design, request, &names);
+
 	for (int i = 0; i < list_length(groups); i++)
 		add_table(design, request, list_nth(groups, i), list_nth(names, i));
 	return design;
@@ -215,7 +239,7 @@ add_findings(List *findings, const ImportRequest *request, const List *group, co
 List *
 delimited_findings(ImportRequest *request)
 {
-	Design design = {0};
+	Design design = {.schema = request->schema};
 	List *names = NIL;
 	List *groups = survey_groups(&design, request, &names);
 	List *findings = NIL;

@@ -52,16 +52,30 @@ visit_heads(Source *source, const InputOptions *options, uint32 size, HeadVisito
 }
 
 /* A header such as <TICKER>,<DATE> begins with a tag too, but nothing in its file closes one. */
-static bool
-sniff(const DocumentHead *head, void *is_xml)
+bool
+head_is_xml(const DocumentHead *head)
 {
 	const char *text = head->text + strspn(head->text, BLANKS);
 	const char *tag_end = text + strcspn(text, ">");
 	bool is_field = tag_end[0] != '\0' && tag_end[1] != '\0' && strchr(",;|\t", tag_end[1]) != NULL;
 
-	*(bool *) is_xml = text[0] == '<' && (text[1] == '?' || text[1] == '!' || !is_field ||
-										  strstr(text, "</") != NULL || strstr(text, "/>") != NULL);
-	return text == head->text + head->size;
+	return text[0] == '<' && (text[1] == '?' || text[1] == '!' || !is_field ||
+							  strstr(text, "</") != NULL || strstr(text, "/>") != NULL);
+}
+
+bool
+head_is_json(const DocumentHead *head)
+{
+	const char *text = head->text + strspn(head->text, BLANKS "[");
+
+	return text[0] == '{' && text[1 + strspn(text + 1, BLANKS)] == '"';
+}
+
+static bool
+sniff(const DocumentHead *head, void *is_xml)
+{
+	*(bool *) is_xml = head_is_xml(head);
+	return strspn(head->text, BLANKS) == head->size;
 }
 
 bool

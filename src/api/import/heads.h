@@ -22,4 +22,7 @@ extern void visit_heads(Source *source, const InputOptions *options, uint32 size
 /* Whether the first document that is not blank begins as XML does. */
 extern bool source_is_xml(Source *source, const InputOptions *options);
 
+extern bool head_is_xml(const DocumentHead *head);
+extern bool head_is_json(const DocumentHead *head);
+
 #endif

@@ -211,10 +211,19 @@ settle_column(Settling *s, ImportColumn *column, bool is_whole)
 		column->values.longest <= DBL_DIG)
 		traits &= ~TRAITS_OF_NUMBERS;
 
+	/* A time without a zone is in the session's, as in any load. */
+	if (held == TRAIT_ZONED)
+		traits &= ~TRAITS_OF_DATES;
+
 	int narrowest = narrowest_type(traits | held);
 	Oid type = narrowest >= 0 ? types[narrowest].type : TEXTOID;
 
 	column->changes_type = column->exists && type != column->type;
+	if (column->changes_type && type == TEXTOID)
+		s->design->notes =
+			lappend(s->design->notes,
+					psprintf("Column \"%s\" becomes text, since the new values do not all fit %s.",
+							 column->name, format_type_be(column->type)));
 	column->type = type;
 	s->has_missing |= type != TEXTOID && (traits & TRAIT_MISSING);
 }

@@ -114,6 +114,7 @@ name_tables(Design *design, const List *plans, const ImportRequest *request, con
 {
 	int count = list_length(plans);
 	Label *labels = palloc0(count * sizeof(Label));
+	const char *main_name = NULL;
 
 	for (int i = 0; i < count; i++)
 	{
@@ -125,6 +126,8 @@ name_tables(Design *design, const List *plans, const ImportRequest *request, con
 														: known_table_name(known, table->row_path);
 		if (table->name == NULL && is_main)
 			table->name = free_table_name(design, main_table_name(request, plan->rows));
+		if (is_main && (request->appends || !OidIsValid(existing_table(design, table->name))))
+			main_name = table->name;
 		labels[i] = table->name != NULL ? (Label){.name = table->name}
 										: (Label){plan->rows, NULL, plan->suffix, 1};
 	}
@@ -141,6 +144,10 @@ name_tables(Design *design, const List *plans, const ImportRequest *request, con
 
 		if (labels[i].outline->depth == 1 && strcmp(name, labels[i].name) != 0)
 			name = free_table_name(design, psprintf("%s_root", labels[i].name));
+
+		/* Files of all kinds have an <author>, and that table may be another import's. */
+		if (main_name != NULL && OidIsValid(existing_table(design, name)))
+			name = free_table_name(design, psprintf("%s_%s", main_name, name));
 		table->name = name;
 	}
 }
