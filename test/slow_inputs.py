@@ -34,6 +34,7 @@ SETS = f"'<i>' || {numbered('<a>%s</a>', 50000)} || {numbered('<b>-%s</b>', 5000
 SAME = "'<i>' || repeat('<a>1</a><b>1</b>', 50000) || '</i>'"
 FLAT = "'<r>' || repeat('<i/>', 100000) || 'x</r>'"
 DEEP = nested(30000)
+WIDE_ROW = "'<i>' || repeat('<a>' || repeat('x', 200) || '</a>', 9900) || '</i>'"
 
 # A document, a statement, and its result or SQLSTATE.
 QUICK = {
@@ -104,6 +105,19 @@ ENDLESS = {
         " || '</r>'",
         rows("/r/i", "(a = b) + (b = a) + (a < b) + count(.//. | .//.)"),
     ),
+    "a parent's text in libxml2": (WIDE_ROW, rows("/i", "count(a[string-length(..) > 0])")),
+    "a row's text in libxml2": (WIDE_ROW, rows("/i", "+".join(["string-length()"] * 500))),
+    "constants in libxml2": (WIDE_ROW, rows("/i", f"count(a[{'+'.join('1' * 2000)} > 0])")),
+    "joined texts in libxml2": (WIDE_ROW, rows("/i", f"concat({','.join('.' * 500)})")),
+    "equal texts in libxml2": (WIDE_ROW, rows("/i", "(a != a) + 1")),
+    "nested texts in libxml2": (
+        nested(250, "repeat('1', 130000)"),
+        rows("/a", "+".join(["sum(.//a) + (.//a < 1)"] * 100)),
+    ),
+    "unions in libxml2": (
+        "'<i>' || repeat('<a/><b/>', 9900) || '</i>'",
+        rows("/i", f"0 + count({'(b | a | ' * 30}a{')' * 30})"),
+    ),
     "many enumerations": (
         f"'<!DOCTYPE r [' || repeat('<!ATTLIST r a (' || {numbered('v%s', 5000, '|')}"
         " || ') #IMPLIED>', 250) || ']><r/>'",
@@ -118,7 +132,7 @@ def run(db, document, statement, timeout):
     db.execute(f"SET statement_timeout = {int(timeout * 1000)}")
     start = time.monotonic()
     try:
-        (result,) = db.execute(statement).fetchone()
+        (result,) = db.execute(statement).fetchone() or [None]
     except psycopg.DatabaseError as error:
         result = error.sqlstate
     seconds = time.monotonic() - start

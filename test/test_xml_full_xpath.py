@@ -182,9 +182,10 @@ def test_what_cannot_stream_is_refused_by_name(db, rows, path, name):
         ("<a/>" * 20001, "20000 nodes"),
         ("x" * (2 << 20), "2097152 bytes"),
         ("<a>" * 300 + "</a>" * 300, "256 levels"),
+        ("<a>" * 200 + "x" * 200000 + "</a>" * 200, "at each level"),
         (f"<a>{'x' * 20000}</a>", "what is sought"),
     ],
-    ids=["nodes", "bytes", "depth", "search"],
+    ids=["nodes", "bytes", "depth", "nested text", "search"],
 )
 def test_limits(db, row, message):
     document, path = f"<r><i/><i>{row}</i></r>", "substring-after(a, a)"
@@ -192,3 +193,19 @@ def test_limits(db, row, message):
         assert len(read(db, document, rows, [("text", column)], limit=1)) == 1
         with pytest.raises(errors.ProgramLimitExceeded, match=message):
             read(db, document, rows, [("text", column)], on_error="skip")
+
+
+@pytest.mark.parametrize(
+    ("path", "few", "message"),
+    [
+        ("(a != a) + 1", 1, "two sets"),
+        (f"string-length(concat({', '.join('.' * 9)}))", 9 * 2 * 200, "concat"),
+    ],
+)
+def test_limits_on_what_a_path_asks(db, path, few, message):
+    def row(count):
+        return f"<i>{('<a>' + 'x' * 200 + '</a>') * count}</i>"
+
+    assert read(db, row(2), "/i", [("int", path)]) == [(few,)]
+    with pytest.raises(errors.ProgramLimitExceeded, match=message):
+        read(db, row(5000), "/i", [("int", path)])

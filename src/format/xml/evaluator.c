@@ -18,8 +18,13 @@
 #include "format/xml/evaluator.h"
 #include "format/xml/library.h"
 
-/* What the lengths of a text and of what is sought in it may multiply to. */
+/* What the sizes of a text and of what is sought in it may multiply to, or those of two sets. */
 #define MAX_SEARCH_COST ((uint64) 1 << 28)
+
+/* An operator may read the text of every element, and so each byte once for each level. */
+#define MAX_NESTED_BYTES (32 * 1024 * 1024)
+
+#define MAX_PIECE_BYTES ((size_t) 8 * 1024 * 1024)
 
 #define XSI_NAMESPACE "http://www.w3.org/2001/XMLSchema-instance"
 
@@ -29,7 +34,8 @@ struct Evaluator
 	MemoryContextCallback cleanup;
 	Problem problem;
 	const FullPath *path; /* being evaluated */
-	bool is_too_costly;
+	const char *excess;   /* what it has asked too much of, or NULL */
+	size_t piece_bytes;   /* of arguments that wait for concat() */
 
 	/* The library's. Any may be NULL. */
 	xmlXPathContext *context;
@@ -102,15 +108,92 @@ has_name(xmlNode *node, const NameTest *test)
 	return by_default != NULL && xmlStrEqual(by_default->href, BAD_CAST name.uri);
 }
 
+static bool
+may_go_on(xmlXPathParserContext *parser)
+{
+	const Evaluator *e = parser->context->userData;
+
+	if (parser->error == XPATH_EXPRESSION_OK && (e->excess != NULL || library_should_stop()))
+		xmlXPathErr(parser, XPATH_EXPR_ERROR);
+	return parser->error == XPATH_EXPRESSION_OK;
+}
+
+static void
+call_check(xmlXPathParserContext *parser, int count)
+{
+	(void) may_go_on(parser);
+}
+
+static void
+call_piece(xmlXPathParserContext *parser, int count)
+{
+	Evaluator *e = parser->context->userData;
+	xmlChar *piece = xmlXPathPopString(parser);
+
+	e->piece_bytes += xmlStrlen(piece);
+	if (e->piece_bytes > MAX_PIECE_BYTES)
+		e->excess = "the length of what concat() joins";
+	xmlXPathReturnString(parser, piece);
+	(void) may_go_on(parser);
+}
+
+static void
+call_concat(xmlXPathParserContext *parser, int count)
+{
+	Evaluator *e = parser->context->userData;
+
+	for (; count > 1 && may_go_on(parser); count--)
+		xmlXPathConcatFunction(parser, 2);
+	if (may_go_on(parser))
+		e->piece_bytes -= xmlStrlen(parser->value->stringval);
+}
+
+/* Counts no further than MAX_SEARCH_COST. An empty text takes time to compare too. */
+static uint64
+text_size(xmlXPathParserContext *parser, const xmlNodeSet *set)
+{
+	uint64 size = 0;
+
+	for (int i = 0; i < set->nodeNr && size <= MAX_SEARCH_COST && may_go_on(parser); i++)
+	{
+		xmlChar *text = xmlXPathCastNodeToString(set->nodeTab[i]);
+
+		size += xmlStrlen(text) + 2;
+		xmlFree(text);
+	}
+	return size;
+}
+
+static const xmlNodeSet *
+set_on_stack(const xmlXPathParserContext *parser, int depth)
+{
+	const xmlXPathObject *value =
+		parser->valueNr > depth ? parser->valueTab[parser->valueNr - 1 - depth] : NULL;
+
+	return value != NULL && value->type == XPATH_NODESET ? value->nodesetval : NULL;
+}
+
+/* Each node of one set may be compared with all the text of the other, which lies below it. */
+static void
+call_compared(xmlXPathParserContext *parser, int count)
+{
+	Evaluator *e = parser->context->userData;
+	const xmlNodeSet *right = set_on_stack(parser, 0);
+	const xmlNodeSet *left = set_on_stack(parser, 1);
+
+	if (left != NULL && right != NULL &&
+		left->nodeNr * text_size(parser, right) + text_size(parser, left) > MAX_SEARCH_COST)
+		e->excess = "the size of two sets that are compared";
+	(void) may_go_on(parser);
+}
+
 static void
 call_is_named(xmlXPathParserContext *parser, int count)
 {
 	const Evaluator *e = parser->context->userData;
 	int number = (int) xmlXPathPopNumber(parser);
 
-	if (library_should_stop())
-		xmlXPathErr(parser, XPATH_EXPR_ERROR);
-	else
+	if (may_go_on(parser))
 		xmlXPathReturnBoolean(parser, number < 0 ||
 										  has_name(parser->context->node, &e->path->names[number]));
 }
@@ -126,14 +209,12 @@ call_bounded(xmlXPathParserContext *parser, int count, xmlXPathFunction function
 		strings[i] = xmlXPathPopString(parser);
 
 	/* translate() looks each character up in both of its lists. */
-	e->is_too_costly =
-		(uint64) xmlStrlen(strings[0]) * (xmlStrlen(strings[1]) + xmlStrlen(strings[2])) >
-		MAX_SEARCH_COST;
+	if ((uint64) xmlStrlen(strings[0]) * (xmlStrlen(strings[1]) + xmlStrlen(strings[2])) >
+		MAX_SEARCH_COST)
+		e->excess = "the length of a text and of what is sought in it";
 	for (int i = 0; i < count; i++)
 		xmlXPathReturnString(parser, strings[i]);
-	if (e->is_too_costly || library_should_stop())
-		xmlXPathErr(parser, XPATH_EXPR_ERROR);
-	else if (parser->error == XPATH_EXPRESSION_OK)
+	if (may_go_on(parser))
 		function(parser, count);
 }
 
@@ -208,6 +289,10 @@ evaluator_create(const XmlProgram *program)
 		xmlXPathFunction call;
 	} functions[] = {
 		{NAME_FUNCTION, call_is_named},
+		{CHECK_FUNCTION, call_check},
+		{PIECE_FUNCTION, call_piece},
+		{COMPARED_FUNCTION, call_compared},
+		{BOUNDED_PREFIX "concat", call_concat},
 		{BOUNDED_PREFIX "contains", call_contains},
 		{BOUNDED_PREFIX "substring-before", call_substring_before},
 		{BOUNDED_PREFIX "substring-after", call_substring_after},
@@ -269,10 +354,13 @@ is_within_limits(Evaluator *e)
 {
 	int depth = 1;
 	int count = 0;
+	uint64 nested_bytes = 0;
 
 	for (const xmlNode *node = e->document->children; node != NULL; node = next_node(node, &depth))
 	{
 		count++;
+		if (node->type == XML_TEXT_NODE || node->type == XML_CDATA_SECTION_NODE)
+			nested_bytes += (uint64) xmlStrlen(node->content) * depth;
 		if (node->type != XML_ELEMENT_NODE)
 			continue;
 		for (const xmlAttr *attribute = node->properties; attribute != NULL;
@@ -284,6 +372,8 @@ is_within_limits(Evaluator *e)
 		if (depth > MAX_EVALUATED_DEPTH)
 			return fail_past_limit(e, "levels of elements", MAX_EVALUATED_DEPTH);
 	}
+	if (nested_bytes > MAX_NESTED_BYTES)
+		return fail_past_limit(e, "bytes of text, counted at each level", MAX_NESTED_BYTES);
 	return count <= MAX_EVALUATED_NODES || fail_past_limit(e, "nodes", MAX_EVALUATED_NODES);
 }
 
@@ -342,10 +432,12 @@ evaluator_open(Evaluator *e, const RowDocument *row)
 static bool
 evaluate(Evaluator *e, uint32 label)
 {
+	const char *path = e->program->labels[label].path;
 	LibraryHandler saved = library_enter();
 
 	e->path = e->program->labels[label].full_path;
-	e->is_too_costly = false;
+	e->excess = NULL;
+	e->piece_bytes = 0;
 	e->context->doc = e->document;
 	e->context->node = e->row;
 	e->context->contextSize = e->context->proximityPosition = 1;
@@ -358,13 +450,11 @@ evaluate(Evaluator *e, uint32 label)
 	library_leave(saved);
 	CHECK_FOR_INTERRUPTS();
 	if (e->result == NULL)
-		e->problem =
-			problem_make(ERRCODE_PROGRAM_LIMIT_EXCEEDED,
-						 psprintf(e->is_too_costly ? "path \"%s\" exceeds the limit on the length "
-													 "of a text and of what is sought in it"
-												   : "path \"%s\" exceeds a limit of libxml2",
-								  e->program->labels[label].path),
-						 NULL);
+		e->problem = problem_make(
+			ERRCODE_PROGRAM_LIMIT_EXCEEDED,
+			e->excess != NULL ? psprintf("path \"%s\" exceeds the limit on %s", path, e->excess)
+							  : psprintf("path \"%s\" exceeds a limit of libxml2", path),
+			NULL);
 	return e->result != NULL;
 }
 

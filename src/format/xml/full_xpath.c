@@ -9,6 +9,8 @@
 
 #include "format/xml/full_xpath.h"
 
+#define ANY_NODE "node()[" NAME_FUNCTION "(-1)]"
+
 typedef struct Reach
 {
 	TermType type;
@@ -63,6 +65,7 @@ static const Axis axes[] = {
 #define READS_TEXT 2 /* of the nodes in its arguments */
 #define IS_BOUNDED 4 /* see BOUNDED_PREFIX */
 #define COUNTS 8     /* it needs a predicate around it */
+#define JOINS 16     /* see PIECE_FUNCTION */
 
 typedef struct Function
 {
@@ -82,7 +85,7 @@ static const Function functions[] = {
 	{"namespace-uri", TYPE_STRING, 0, 1, TAKES_PATH},
 	{"name", TYPE_STRING, 0, 1, TAKES_PATH},
 	{"string", TYPE_STRING, 0, 1, READS_TEXT},
-	{"concat", TYPE_STRING, 2, PG_INT32_MAX, READS_TEXT},
+	{"concat", TYPE_STRING, 2, PG_INT32_MAX, READS_TEXT | IS_BOUNDED | JOINS},
 	{"starts-with", TYPE_BOOLEAN, 2, 2, READS_TEXT},
 	{"contains", TYPE_BOOLEAN, 2, 2, READS_TEXT | IS_BOUNDED},
 	{"substring-before", TYPE_STRING, 2, 2, READS_TEXT | IS_BOUNDED},
@@ -156,13 +159,16 @@ copy_literal(Translator *t)
 	appendStringInfo(&t->out, "%c%s%c", quote, path_take_literal(&t->text), quote);
 }
 
+/* The expression becomes the argument of `function`, which returns it. */
 static Reach
-translate_nested(Translator *t, Reach context, bool in_predicate)
+translate_nested(Translator *t, const char *function, Reach context, bool in_predicate)
 {
 	path_nest(&t->text);
+	appendStringInfo(&t->out, "%s(", function);
 
 	Reach reach = translate_or(t, context, in_predicate);
 
+	appendStringInfoChar(&t->out, ')');
 	t->text.nesting--;
 	return reach;
 }
@@ -177,7 +183,7 @@ translate_predicates(Translator *t, Reach context)
 	while (copy(t, "["))
 	{
 		t->counts = false;
-		counts |= translate_nested(t, context, true).type == TYPE_NUMBER;
+		counts |= translate_nested(t, CHECK_FUNCTION, context, true).type == TYPE_NUMBER;
 		counts |= t->counts;
 		copy_expected(t, "]");
 	}
@@ -251,10 +257,14 @@ translate_step(Translator *t, Reach from, bool after_two_slashes)
 		after_two_slashes && (path_peek(&t->text, ".") || path_name_before(&t->text, "::"));
 	if (path_peek(&t->text, "#"))
 		xpath_refuse(psprintf("a \"#\" step after %s", t->refusal));
-	if (copy(t, ".."))
-		return follow(t, axis_named("parent"), from);
-	if (copy(t, "."))
-		return from;
+	if (path_peek(&t->text, "."))
+	{
+		axis = axis_named(path_take(&t->text, "..") ? "parent" : "self");
+		if (axis->kind == STAYS)
+			path_expect(&t->text, ".");
+		appendStringInfo(&t->out, "%s::" ANY_NODE, axis->name);
+		return follow(t, axis, from);
+	}
 	if (path_take(&t->text, "@"))
 		axis = axis_named("attribute");
 	else if (path_name_before(&t->text, "::"))
@@ -286,7 +296,7 @@ translate_steps(Translator *t, Reach reach)
 		if (two_slashes)
 		{
 			reach = follow(t, axis_named("descendant-or-self"), reach);
-			appendStringInfoString(&t->out, "/descendant-or-self::node()[" NAME_FUNCTION "(-1)]/");
+			appendStringInfoString(&t->out, "/descendant-or-self::" ANY_NODE "/");
 		}
 		else
 			copy(t, "/");
@@ -328,13 +338,16 @@ translate_call(Translator *t, Reach context, bool in_predicate)
 	copy_expected(t, "(");
 	for (; count == 0 ? !path_peek(&t->text, ")") : copy(t, ","); count++)
 	{
-		Reach argument = translate_nested(t, context, in_predicate);
+		Reach argument = translate_nested(
+			t, function->flags & JOINS ? PIECE_FUNCTION : CHECK_FUNCTION, context, in_predicate);
 
 		if (function->flags & TAKES_PATH)
 			xpath_check_takes_path(name, argument.type);
 		if (function->flags & READS_TEXT)
 			read_text_of(t, argument);
 	}
+	if (count == 0 && (function->flags & READS_TEXT))
+		appendStringInfoString(&t->out, "self::" ANY_NODE);
 	copy_expected(t, ")");
 	xpath_check_arguments(name, count, function->least, function->most);
 	if (count == 0 && (function->flags & READS_TEXT))
@@ -358,7 +371,7 @@ translate_operand(Translator *t, Reach context, bool in_predicate)
 		reach = translate_call(t, context, in_predicate);
 	else if (copy(t, "("))
 	{
-		reach = translate_nested(t, context, in_predicate);
+		reach = translate_nested(t, CHECK_FUNCTION, context, in_predicate);
 		copy_expected(t, ")");
 	}
 	else
@@ -405,12 +418,16 @@ translate_calculation(Translator *t, Reach context, bool in_predicate)
 {
 	TermType type = TYPE_NODES;
 
-	for (;;)
+	for (bool is_compared = false;;)
 	{
 		while (copy(t, "-"))
 			type = Max(type, TYPE_NUMBER);
+		appendStringInfoString(&t->out, is_compared ? COMPARED_FUNCTION "(" : "");
 
 		Reach reach = translate_union(t, context, in_predicate);
+
+		appendStringInfoString(&t->out, is_compared ? ")" : "");
+
 		const char *arithmetic = xpath_take_arithmetic(&t->text);
 		const char *operator= arithmetic != NULL ? arithmetic : take_comparison(&t->text);
 
@@ -420,6 +437,7 @@ translate_calculation(Translator *t, Reach context, bool in_predicate)
 		if (operator== NULL)
 			return (Reach){.type = type};
 		type = Max(type, arithmetic != NULL ? TYPE_NUMBER : TYPE_BOOLEAN);
+		is_compared = arithmetic == NULL;
 		appendStringInfo(&t->out, " %s ", operator);
 	}
 }

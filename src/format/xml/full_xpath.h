@@ -18,6 +18,14 @@
 /* The functions whose time is the product of two lengths get this before their names. */
 #define BOUNDED_PREFIX "bounded-"
 
+/*
+ * These return their argument, and are where libxml2 can be stopped. The second goes around each
+ * argument of concat(), and the third around what a comparison has on its right.
+ */
+#define CHECK_FUNCTION BOUNDED_PREFIX "check"
+#define PIECE_FUNCTION BOUNDED_PREFIX "piece"
+#define COMPARED_FUNCTION BOUNDED_PREFIX "compared"
+
 /* Each part is NULL if the test lacks it. */
 typedef struct NameTest
 {
