@@ -194,6 +194,7 @@ FROM generate_series(2048, 2049) AS n;
 SELECT pg_temp.brief('<' || repeat('a', n) || '>x</' || repeat('a', n) || '>', '.') FROM generate_series(32767, 32768) AS n;
 SELECT pg_temp.brief('<a ' || repeat('a', n) || '="x"/>', '@*') FROM generate_series(32767, 32768) AS n;
 SELECT pg_temp.brief('<a>x</a>', rpad('.', n)) FROM generate_series(8192, 8193) AS n;
+SELECT pg_temp.brief(repeat('<a>', 32) || 'x' || repeat('</a>', 32), repeat('/a', n)) FROM generate_series(30, 31) AS n;
 SELECT pg_temp.brief(repeat('<a>', 32) || 'x' || repeat('</a>', 32), 'a' || repeat('/a', n - 1)) FROM generate_series(30, 31) AS n;
 SELECT pg_temp.brief('<r><a>x</a></r>', 'a' || repeat(' | a', n - 1)) FROM generate_series(16, 17) AS n;
 SELECT pg_temp.brief(repeat('<a>', 34) || 'x' || repeat('</a>', 34), repeat('a[', n) || 'a' || repeat(']', n))

@@ -195,6 +195,14 @@ def test_bombs_are_refused(db, subset, body):
         db.execute(query, [f"<!DOCTYPE p [{subset}]><p>{body}</p>"])
 
 
+@pytest.mark.parametrize("uses", [1100, 10000])
+def test_parameter_entities_may_expand_to_megabytes(db, uses):
+    """From 2.12 on, libxml2 has a bound of its own that is far lower than ours."""
+    subset = f"<!ENTITY % note '<!--{'x' * 1000}-->'>{'%note;<!---->' * uses}<!ENTITY e 'text'>"
+    query = """SELECT a FROM gpu_xml_rows(%s::text, '/p', '{"a": "."}') AS t(a text)"""
+    assert db.execute(query, [f"<!DOCTYPE p [{subset}]><p>&e;</p>"]).fetchall() == [("text",)]
+
+
 def test_a_bomb_of_nothing_costs_nothing(db):
     document = f"<!DOCTYPE p [{nested_entities(30, 10, '')}]><p a='&e30;'>&e30;</p>"
     assert rows(db, document.encode()) == [("p", "", "", None, None)]

@@ -88,10 +88,16 @@ step_on_axis(const PathStep *step, XmlAxis axis)
 	return copy;
 }
 
+/* Steps up and down are counted apart, since an absolute path begins with an unwritten one up. */
 static List *
 with_step(const List *branch, PathStep *step)
 {
-	if (list_length(branch) >= XML_MAX_STEPS)
+	int alike = 0;
+	ListCell *cell;
+
+	foreach (cell, branch)
+		alike += step_descends(lfirst(cell)) == step_descends(step);
+	if (alike >= XML_MAX_STEPS)
 		xpath_too_complex("steps", XML_MAX_STEPS);
 	return lappend(list_copy(branch), step);
 }
