@@ -41,6 +41,16 @@ READ = [
     ("tsv", 'id\tname\n1\t"Fog"\n2\t"Rain"\n', TWO, '1|"Fog"/2|"Rain"'),
     ("tsv", '1\t"Weird Al" Live\n2\t"a""b"\n', TWO, '1|"Weird Al" Live/2|"a""b"'),
     ("tsv", '1\t"Open\n2\t12"\n', TWO, '1|"Open/2|12"'),
+    ("tsv", 'id\tname\r\n1\t"Fog, then rain"\r\n2\tSun\r\n', TWO, "1|Fog, then rain/2|Sun"),
+    ("tsv", '1\t"a; b"\r\n2\t1,5\r\n', TWO, "1|a; b/2|1,5"),
+    ("tsv", '1\t"Hello, Dolly"\n2\tRain\n', TWO, '1|"Hello, Dolly"/2|Rain'),
+    ("tsv", '1\t"Hello, Dolly"\r\n2\tI, Robot\r\n', TWO, '1|"Hello, Dolly"/2|I, Robot'),
+    ("tsv", '1\t"Fog"\r\n2\tRain\r\n', TWO, '1|"Fog"/2|Rain'),
+    ("tsv", '1\t""\n2\tRain\n', TWO, "1|/2|Rain"),
+    # Semicolons that are data.
+    ("csv", "Ann,a;b\nBob,c;d\n", TEXTS, "Ann|a;b/Bob|c;d"),
+    ("csv", "1,2;3\n4,5;6\n", TWO, "1|2;3/4|5;6"),
+    ("csv", "1,2;3\n4,5\n", TEXTS, "1|2;3/4|5"),
     # Backslashes.
     ("tsv", "1\tC:\\temp\\new\n", TWO, "1|C:\\temp\\new"),
     ("tsv", "1\tC:\\temp\n2\t\\N\n3\tC:\\Users\n", TWO, "1|C:\\temp/2|~/3|C:\\Users"),
@@ -83,6 +93,9 @@ DOUBTED = [
     ("csv", "id,name,note\n1,a,b,\n2,c,d\n", THREE, "ragged", 2),
     ("csv", "id,name,note,\n1,a,b,\n2,c,d,,\n", THREE, "ragged", 3),
     ("csv", '"name","city"\n"Ann","Oslo"\n"Bob",NA\n', TEXTS, "null", 3),
+    ("csv", "Ann;2,5\nBob;4\n", [("name", "text"), ("score", "numeric")], "delimiter", 1),
+    ("csv", "1,5\tkg\n2,25\tl\n", TEXTS, "delimiter", 1),
+    ("csv", "'id','name'\n1,'Ann'\n", TWO, "quote", 1),
 ]
 
 
@@ -114,6 +127,10 @@ def test_an_option_wins(db):
         ("tsv", "\\N\ta\\nb\n", TEXTS, {"format": "copy"}, "~|a\nb"),
         ("tsv", "name\tcity\nname\tcity\n", TEXTS, {"format": "copy"}, "name|city"),
         ("csv", "id, name\n1, a\n", TWO, {"trim": False}, "1| a"),
+        ("csv", "Ann;2,5\n", TEXTS, {"delimiter": ";"}, "Ann|2,5"),
+        ("csv", "Ann;2,5\n", TEXTS, {"delimiter": ","}, "Ann;2|5"),
+        ("csv", "'id','name'\n1,'Ann'\n", TWO, {"quote": "'"}, "1|Ann"),
+        ("csv", "'id','name'\n1,'Ann'\n", TWO, {"quote": '"'}, "1|'Ann'"),
         ("csv", '1,"a\\"b"\n2,c\n', TWO, {"escape": '"', "on_error": "skip"}, "2|c"),
         ("csv", "Who,Born\nAnn,1980\n", TEXTS, {"header": False}, "Who|Born/Ann|1980"),
         ("csv", "Who,Born\nAnn,1980\nWho,Born\n", TEXTS, {"header": "ignore"}, "Ann|1980"),

@@ -335,12 +335,52 @@ def test_formats(db):
 
 
 @pytest.mark.parametrize(
+    ("text", "pattern", "decimal", "expected"),
+    [
+        ("$5.00", "L9,999.99", ".", "5.00"),
+        ("-$1,234.50", "L999,999.99", ".", "-1234.50"),
+        ("1,23,456.70", "9,99,999.99", ".", "123456.70"),
+        ("12%", "999%", ".", "12"),
+        ("1.234,50 €", "9G999D99", ",", "1234.50"),
+        ("12,50 €", "9999D99", ",", "12.50"),
+        # What to_number() would make another number of.
+        ("12,50 €", "9999D99", ".", None),
+        ("$12,345.67", "L9,999.99", ".", None),
+        ("123456", "9999", ".", None),
+        ("1.25", "9.9", ".", None),
+        ("(5.00)", "9999.99", ".", None),
+        ("\u22125", "9999", ".", None),
+    ],
+)
+def test_a_pattern_loses_no_digit_or_sign(db, text, pattern, decimal, expected):
+    options = {"formats": {"v": pattern}, "decimal": decimal}
+    if expected is None:
+        with refused("formats"):
+            column(db, [text], "numeric", options)
+    else:
+        assert column(db, [text], "numeric", options) == [Decimal(expected)]
+
+
+def test_spellings_of_other_programs(db):
+    lenient = {"on_error": "set_null"}
+    counts = ["1e+05", "-1.5e+07", "1.23457E+11", "1.55e+01", "1e-01", "1e+15"]
+    assert column(db, counts, "bigint", lenient) == [100000, -15000000, None, None, None, None]
+    assert column(db, ["1,5e+07"], "int", delimiter=";") == [15000000]
+    assert column(db, ["WAHR", "FAUX", "wahr"], "bool", lenient) == [True, False, None]
+    assert column(db, ["-", " $-  ", "5-"], "money", lenient) == [None, "$0.00", "-$5.00"]
+    for text, column_type in [("1e+05", "int"), ("WAHR", "bool")]:
+        assert read(db, text, f"v {column_type}", {"format": "copy", **lenient}, "tsv") == [(None,)]
+
+
+@pytest.mark.parametrize(
     ("text", "column_type", "options", "remedy"),
     [
         ("$1234.50", "numeric", {}, {"formats": {"v": "L9999D99"}}),
         ("1.234", "int", {}, {"decimal": ","}),
         ("9,99", "numeric", {"decimal": "."}, {"decimal": ","}),
         ("25/03/2024", "date", {"date_order": "MDY"}, {"date_order": "DMY"}),
+        ("31012024", "date", {}, {"formats": {"v": "DDMMYYYY"}}),
+        ("50-", "int", {}, {"formats": {"v": "99MI"}}),
         ("2024 day 31", "date", {}, {"formats": {"v": 'YYYY "day" DDD'}}),
     ],
 )

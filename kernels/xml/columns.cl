@@ -190,7 +190,7 @@ put_composed(const Tree *t, const Output *o, const Surroundings *s, u32 cell,
 		{
 			if (finder != NULL && (item = find_next(finder, t, column)) == NONE)
 				break;
-			if (finder != NULL && column->unwraps && holds_several(t, item))
+			if (finder != NULL && column->unwraps && holds_several(t, item, column->is_number))
 			{
 				put_cell(o, cell, SEVERAL_INSIDE(item_begin(t, item)), CELL_BAD_VALUE);
 				return;

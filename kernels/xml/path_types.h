@@ -218,6 +218,7 @@ typedef struct XmlColumn
 	u8 is_xml;       /* it, or its element, is of type xml */
 	u8 is_json;      /* or json or jsonb */
 	u8 keeps_blanks; /* or a string type */
+	u8 is_number;    /* or a number type */
 	u8 unwraps;      /* see wrapper.h */
 	u8 delimiter;    /* between array elements */
 	u8 is_shared;    /* its value may lie outside its row */

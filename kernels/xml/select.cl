@@ -107,12 +107,12 @@ offer_members(const Tree *t, GLOBAL const XmlRowSet *table, GLOBAL const XmlColu
 INLINE bool
 hides_values(const Tree *t, GLOBAL const XmlColumn *column, u32 item)
 {
-	if (LIKELY(!is_node(t, item) || t->nodes[item].end <= item + 2) || !column->unwraps)
+	if (LIKELY(!is_node(t, item) || t->nodes[item].end <= item + 1) || !column->unwraps)
 		return false;
 
 	Tree copy = *t; /* so that the kernel's can stay in registers */
 
-	return holds_several(&copy, item);
+	return holds_several(&copy, item, column->is_number);
 }
 
 ITEM_KERNEL void

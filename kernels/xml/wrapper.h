@@ -82,9 +82,29 @@ is_wrapper(const Tree *t, u32 item)
 	return is_element(t, item) && first_child(t, item) != NONE && !has_own_text(t, item);
 }
 
-/* Whether an item wraps several elements, itself or through wrappers of one child each. */
+/* Whether an element has text of its own and more besides, as in <price>10<tax>2</tax></price>. */
 OUTLINE bool
-holds_several(const Tree *t, u32 item)
+has_text_in_pieces(const Tree *t, u32 element)
+{
+	OwnText own = own_text_of(t, element);
+	Cursor stretch;
+	u32 pieces = 0;
+
+	while (pieces < 2 && next_own_text(t, &own, &stretch))
+		pieces += !is_blank_text(stretch);
+	for (u32 child = first_child(t, element); pieces == 1 && child != NONE && !IS_STOPPED(t->stop);
+		 child = next_child(t, element, child))
+		pieces += !is_blank_text(
+			text_cursor(t, t->nodes[child].content, t->nodes[child].close, READ_CONTENT));
+	return pieces > 1;
+}
+
+/*
+ * Whether an item wraps several elements, itself or through wrappers of one child each. Pieces of
+ * mixed content make one text, but not one number.
+ */
+OUTLINE bool
+holds_several(const Tree *t, u32 item, bool is_number)
 {
 	for (u32 levels = 1; is_wrapper(t, item) && may_climb(t, levels); levels++)
 	{
@@ -94,7 +114,8 @@ holds_several(const Tree *t, u32 item)
 			return true;
 		item = child;
 	}
-	return false;
+	return is_number && is_element(t, item) && first_child(t, item) != NONE &&
+		   has_text_in_pieces(t, item);
 }
 
 #endif

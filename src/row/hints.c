@@ -65,10 +65,17 @@ number_hint(const ColumnType *type, uint32 clues, const char *text)
 {
 	bool has_marks = strpbrk(text, ",.' ") != NULL;
 
+	if (strncmp(text, MINUS_SIGN, strlen(MINUS_SIGN)) == 0)
+		return NULL;
 	if (strpbrk(text, "$%(") != NULL || !pg_is_ascii(text))
 		return "To read a currency sign or a unit, give the column a pattern in the option "
-			   "\"formats\".";
-	if (text[strspn(text, "0123456789+-,.' ")] != '\0' || !has_marks)
+			   "\"formats\". A decimal comma then needs \"decimal\" too.";
+	if (text[strspn(text, "0123456789+-,.' ")] != '\0' || *text == '\'')
+		return NULL;
+	if (text[strlen(text) - 1] == '-')
+		return "To read a sign after the number, give the column a pattern that ends in MI in the "
+			   "option \"formats\".";
+	if (!has_marks)
 		return NULL;
 	if (clues & CLUE_POINT_DOUBT)
 		return "If the point separates thousands, set the option \"decimal\" to \",\".";
@@ -83,6 +90,13 @@ bool
 explain_refusal(Problem *problem, const ColumnType *type, const ValueOptions *options,
 				ColumnStyle style, const char *text, uint32 length)
 {
+	if (type->pattern != NULL && problem->hint == NULL)
+		problem->hint =
+			psprintf("The column's pattern in the option \"formats\" is \"%s\".%s", type->pattern,
+					 type->entry->family == FAMILY_DATE || type->entry->family == FAMILY_NONE
+						 ? ""
+						 : " It needs a place for every digit and for the sign, and a decimal "
+						   "comma needs the option \"decimal\".");
 	if (!type->is_styled)
 		return false;
 
@@ -101,6 +115,10 @@ explain_refusal(Problem *problem, const ColumnType *type, const ValueOptions *op
 		problem->hint =
 			psprintf("The column is read %s. Check the option \"%s\".", style_words[in_effect],
 					 holds_dates(type) ? "date_order" : "decimal");
+	else if (problem->sqlstate == ERRCODE_DATETIME_FIELD_OVERFLOW && length == 8 &&
+			 strspn(start, "0123456789") == length)
+		problem->hint = "Eight digits are read year first. To read another order, give the column "
+						"a pattern such as DDMMYYYY in the option \"formats\".";
 	else if (problem->sqlstate == ERRCODE_DATETIME_FIELD_OVERFLOW)
 		problem->hint = NULL; /* PostgreSQL's points to DateStyle, but no order reads this value */
 	else if (problem->sqlstate != sqlstate_for(type) || type->container != CONTAINER_NONE ||

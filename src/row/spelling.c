@@ -2,6 +2,10 @@
  */
 #include "postgres.h"
 
+#include <float.h>
+
+#include "catalog/pg_type.h"
+#include "utils/builtins.h"
 #include "utils/pg_locale.h"
 
 #include "kernels/tuple/clues.h"
@@ -57,9 +61,36 @@ is_zero_fraction(const char *text)
 	return zeros > 0 && text[zeros + strspn(text + zeros, BLANKS)] == '\0';
 }
 
+/*
+ * R writes a round count as 1e+05 or 1.5e+07, with every digit that matters. Spreadsheets write
+ * 1.23457E+11 for one that they have rounded, so that stays a bad integer.
+ */
+static char *
+expand_exponent(char *text)
+{
+	const char *digit = text + (*text == '-');
+
+	if (!is_digit(*digit))
+		return text;
+
+	const char *fraction = digit + 1 + (digit[1] == '.');
+	int decimals = digit[1] == '.' ? (int) strspn(fraction, DIGITS) : 0;
+	const char *rest = fraction + decimals;
+
+	if (strncmp(rest, "e+", 2) != 0 || strspn(rest + 2, DIGITS) != 2 || rest[4] != '\0')
+		return text;
+
+	int exponent = (rest[2] - '0') * 10 + (rest[3] - '0');
+
+	if (exponent < decimals || exponent >= DBL_DIG)
+		return text;
+	return psprintf("%.*s%.*s%.*s", (int) (digit + 1 - text), text, decimals, fraction,
+					exponent - decimals, "000000000000000");
+}
+
 /* The number with a plain point and no groups, or NULL if it breaks the syntax. */
 static char *
-respell_number(char *text, const NumberSyntax *syntax, bool is_integer)
+respell_marks(char *text, const NumberSyntax *syntax, bool is_integer)
 {
 	const u8 *p = (const u8 *) text;
 	uint32 n = (uint32) strlen(text);
@@ -98,6 +129,14 @@ respell_number(char *text, const NumberSyntax *syntax, bool is_integer)
 	if (strpbrk(text + at, "._") != NULL)
 		return NULL;
 	return is_grouped && syntax->thousands.size == 0 && strpbrk(text + at, "eE") ? NULL : result;
+}
+
+static char *
+respell_number(char *text, const NumberSyntax *syntax, bool is_integer)
+{
+	char *number = respell_marks(text, syntax, is_integer);
+
+	return number != NULL && is_integer && !syntax->is_exact ? expand_exponent(number) : number;
 }
 
 /* Whether respell_number() has come up with a number. */
@@ -170,6 +209,9 @@ respell_money(char *text, const NumberSyntax *syntax)
 	const char *begin = text;
 	uint32 length = (uint32) strlen(text);
 
+	/* It also reads a lone dash as zero, where that is as likely a missing value. */
+	if (!syntax->is_exact && text[strspn(text, BLANKS "+-.,()")] == '\0')
+		return NULL;
 	find_amount(&begin, &length);
 
 	char *amount = respell_number(spelling_copy(begin, length), syntax, false);
@@ -331,19 +373,86 @@ respells_values(const ColumnType *type)
 	return type->pattern != NULL || (type->is_styled && !holds_dates(type));
 }
 
+static Datum
+numeric_of(const char *number)
+{
+	return DirectFunctionCall3(numeric_in, CStringGetDatum(number), ObjectIdGetDatum(InvalidOid),
+							   Int32GetDatum(-1));
+}
+
+/*
+ * to_number() drops the digits and the sign that a pattern has no place for. So a number that it
+ * has read must be what the text shows, with one decimal mark or the other.
+ */
+static bool
+is_shown_by(const char *number, const char *text)
+{
+	static const ValueOptions no_options = {0};
+	const char *amount = text;
+	uint32 length = (uint32) strlen(text);
+	bool has_reading = false;
+
+	find_amount(&amount, &length);
+
+	const char *before = pnstrdup(text, amount - text);
+	bool shows_minus = strpbrk(before, "-(") != NULL || strstr(before, MINUS_SIGN) != NULL ||
+					   amount[length] == '-';
+
+	if (shows_minus && *number != '-' && strpbrk(number, "123456789") != NULL)
+		return false;
+	for (ColumnStyle style = STYLE_POINT; style <= STYLE_COMMA; style++)
+	{
+		NumberSyntax syntax = number_syntax_for(&no_options, style);
+		char *reading = respell_number(spelling_copy(amount, length), &syntax, false);
+
+		if (!is_plain_number(reading, false))
+			continue;
+		if (DatumGetBool(DirectFunctionCall2(numeric_eq, numeric_of(reading),
+											 numeric_of(number + (*number == '-')))))
+			return true;
+		has_reading = true;
+	}
+	return !has_reading;
+}
+
+/* Patterns know only the marks of lc_numeric. */
+static void
+swap_marks(char *text)
+{
+	for (; *text != '\0'; text++)
+		*text = *text == ',' ? '.' : *text == '.' ? ',' : *text;
+}
+
 static char *
-respell_value(const ColumnType *type, const ValueOptions *options, ColumnStyle style, char *text)
+respell_by_pattern(const ColumnType *type, const ValueOptions *options, char *text)
 {
 	static const NumberSyntax plain = {.decimal = {'.', 1, 0}};
 	TypeFamily family = type->entry->family;
 
+	if (family == FAMILY_DATE || family == FAMILY_NONE)
+		return pattern_read(type, text);
+	if (given_style(options, type->column, false) == STYLE_COMMA &&
+		(strpbrk(type->pattern, "Dd") == NULL ||
+		 strcmp(PGLC_localeconv()->decimal_point, ",") != 0))
+		swap_marks(text);
+
+	char *number = pattern_read(type, text);
+
+	/* V scales the number, and the digits of quoted text are no part of it. */
+	if (strpbrk(type->pattern, "Vv\"") == NULL && !is_shown_by(number, text))
+		return NULL;
+	if (family == FAMILY_INTEGER)
+		return respell_number(spelling_copy(number, (uint32) strlen(number)), &plain, true);
+	return family == FAMILY_MONEY ? localize_amount(number) : number;
+}
+
+static char *
+respell_value(const ColumnType *type, const ValueOptions *options, ColumnStyle style, char *text)
+{
+	TypeFamily family = type->entry->family;
+
 	if (type->pattern != NULL)
-	{
-		text = pattern_read(type, text);
-		if (family == FAMILY_INTEGER)
-			return respell_number(spelling_copy(text, (uint32) strlen(text)), &plain, true);
-		return family == FAMILY_MONEY ? localize_amount(text) : text;
-	}
+		return respell_by_pattern(type, options, text);
 
 	NumberSyntax syntax = number_syntax_for(options, style);
 
@@ -418,9 +527,27 @@ respell_array(const ColumnType *type, const ValueOptions *options, ColumnStyle s
 	return literal.data;
 }
 
+/* Spreadsheets write booleans in the user's language, and in capitals. */
+static char *
+respell_boolean(char *text)
+{
+	static const char *const words[][2] = {
+		{"FALSCH", "WAHR"}, {"FAUX", "VRAI"},       {"ONWAAR", "WAAR"},
+		{"FALSO", "VERO"},  {"FALSO", "VERDADERO"}, {"FALSO", "VERDADEIRO"},
+	};
+
+	for (size_t i = 0; i < lengthof(words); i++)
+		for (int truth = 0; truth < 2; truth++)
+			if (strcmp(text, words[i][truth]) == 0)
+				return pstrdup(truth ? "t" : "f");
+	return text;
+}
+
 char *
 respell(const ColumnType *type, const ValueOptions *options, ColumnStyle style, char *text)
 {
+	if (type->value_type == BOOLOID && type->container == CONTAINER_NONE && !options->is_exact)
+		return respell_boolean(text);
 	if (!respells_values(type) && !type->cleans_elements)
 		return text;
 	if (type->container == CONTAINER_ARRAY)

@@ -5,6 +5,9 @@
 
 #include "row/types.h"
 
+/* U+2212 in UTF-8. */
+#define MINUS_SIGN "\xE2\x88\x92"
+
 /* How the options and a style say that numbers are spelled. */
 extern NumberSyntax number_syntax_for(const ValueOptions *options, ColumnStyle style);
 

@@ -1,6 +1,8 @@
 /* Looks through the rows of a document's sample for what could be read in two ways. */
 #include "postgres.h"
 
+#include "catalog/pg_type.h"
+
 #include "format/delimited/doubts.h"
 #include "format/delimited/sniff.h"
 #include "kernels/delimited/signs.h"
@@ -111,6 +113,84 @@ check_first_row(Head *head, Lines rows)
 							 "Set the option \"header\" to \"ignore\" to skip the line, or to "
 							 "false to read it as a row. \"headings\" maps fields by name."));
 	return true;
+}
+
+static bool
+may_have_fraction(Head *head, uint32 field)
+{
+	const Column *column = column_of(head, field);
+
+	return line_field_kind(&head->line, field) == TEXT_NUMBER &&
+		   (column == NULL ||
+			(column->type != INT2OID && column->type != INT4OID && column->type != INT8OID));
+}
+
+/* Whether the first rows have the right number of fields, with commas only inside numbers. */
+static bool
+has_decimal_commas(Head *head, Lines rows)
+{
+	Line *line = &head->line;
+	bool has_comma = false;
+
+	for (int row = 0; row < JUDGED_ROWS && line_next(line, rows.text, &rows.segment); row++)
+	{
+		if (!is_sound(head))
+			return false;
+		for (uint32 i = 0; i < head->map.count; i++)
+		{
+			LineField field = line->fields[i];
+
+			if (memchr(line->text + field.begin, ',', field.end - field.begin) == NULL)
+				continue;
+			if (!may_have_fraction(head, i))
+				return false;
+			has_comma = true;
+		}
+	}
+	return has_comma;
+}
+
+bool
+check_delimiter(Head *head, Lines rows)
+{
+	if (head->knows_delimiter || head->delimiter != ',')
+		return true;
+	for (const char *other = ";\t"; *other != '\0'; other++)
+	{
+		rows.segment.delimiter = (uint8) *other;
+		if (style_refuses_delimiter(head->style, *other) == NULL && has_decimal_commas(head, rows))
+			return refuse(head, rows.segment.begin,
+						  problem_make(ERRCODE_BAD_COPY_FILE_FORMAT,
+									   "the commas may separate fields, or belong to numbers",
+									   psprintf("Set the option \"delimiter\" to \"%s\" or \",\".",
+												*other == ';' ? ";" : "\\t")));
+	}
+	return true;
+}
+
+bool
+check_apostrophes(Head *head)
+{
+	const Line *line = &head->line;
+
+	if (head->style->is_quote_given || head->style->dialect.quoting == QUOTING_BACKSLASHES ||
+		line->used_count == 0)
+		return true;
+	for (uint32 i = 0; i < Min(line->used_count, MAX_FIELDS); i++)
+	{
+		LineField field = line->fields[i];
+
+		while (field.begin < field.end && line->text[field.begin] == ' ')
+			field.begin++;
+		if (field.end - field.begin < 2 || line->text[field.begin] != '\'' ||
+			line->text[field.end - 1] != '\'')
+			return true;
+	}
+	return refuse(head, line->begin,
+				  problem_make(ERRCODE_BAD_COPY_FILE_FORMAT,
+							   "the headings stand in apostrophes, which may be the file's quotes",
+							   "Set the option \"quote\" to \"'\", or to \"\\\"\" or \"\" if "
+							   "apostrophes are data."));
 }
 
 bool

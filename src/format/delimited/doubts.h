@@ -11,6 +11,12 @@
 /* For a document in which no header was found: its first line may be one all the same. */
 extern bool check_first_row(Head *head, Lines rows);
 
+/* For the same: a row such as Ann;2,5 has two fields with either delimiter. */
+extern bool check_delimiter(Head *head, Lines rows);
+
+/* For the header in head->line. Headings find their columns in any quotes, but values keep them. */
+extern bool check_apostrophes(Head *head);
+
 /* Plain TSV may be COPY's text format. Adds SEGMENT_WATCHES_BACKSLASHES if that stays open. */
 extern bool check_backslashes(Head *head, Lines rows);
 

@@ -14,6 +14,8 @@ hint_at_value(const Format *format, const char *text, uint32 size, bool is_first
 
 	if (style->dialect.quoting == QUOTING_NONE && size >= 2 && text[0] == '"')
 		return "Quotes are data unless the option \"quote\" is set.";
+	if (size >= 2 && text[0] == '\'' && text[size - 1] == '\'')
+		return "If values stand in apostrophes, set the option \"quote\" to \"'\".";
 	if (size > 0 && text_kind(text, size) == TEXT_MISSING)
 		return "If this stands for a missing value, set the option \"null\".";
 	for (uint32 i = 0; i < size && !has_digit; i++)

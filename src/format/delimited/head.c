@@ -275,6 +275,8 @@ check_rows(Head *head, Lines rows, bool has_header)
 	bool quotes_text = has_header && is_all_quoted(line);
 	uint32 own_width = line->used_count <= head->map.count ? line->field_count : 0;
 
+	if (!has_header && !check_delimiter(head, rows))
+		return false;
 	if (!has_header && head->style->header == HEADER_AUTO &&
 		head->style->dialect.quoting != QUOTING_BACKSLASHES && !check_first_row(head, rows))
 		return false;
@@ -335,7 +337,7 @@ read_head(Head *head, const char *text, Segment *rest, Lines sample)
 	head->delimiter = (char) reading.rest.delimiter;
 	head->flags =
 		(reading.rest.flags & ~SEGMENT_ENDS) | (head->line.dialect.trims * SEGMENT_TRIMMED);
-	if (has_header && !take_header(head, &reading))
+	if (has_header && (!check_apostrophes(head) || !take_header(head, &reading)))
 		return refuse_at(head, first, head->line.begin, rest);
 	if (!has_header)
 		map_by_position(head, false);

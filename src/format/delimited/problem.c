@@ -156,6 +156,9 @@ field_count_hint(const Line *line, uint32 expected)
 								*other == '\t' ? "\\t" : pnstrdup(other, 1));
 	if (is_plain && line_has(line, '"'))
 		return "Quotes are data unless the option \"quote\" is set.";
+	if (expected == 1 && line->field_count > 1 && line->text[line->fields[0].end] == ',')
+		return "If commas belong to the values, set the option \"delimiter\" to \";\". The option "
+			   "\"fields\" skips unwanted fields.";
 	if (line->field_count > expected)
 		return "A delimiter inside a value must be quoted or escaped. The option \"fields\" skips "
 			   "unwanted fields.";

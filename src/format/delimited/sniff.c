@@ -21,6 +21,9 @@ typedef struct Quotes
 	uint32 bare_words;
 } Quotes;
 
+/* Even between tabs, Excel quotes each field that holds its locale's list separator. */
+static const char list_separators[] = {',', ';'};
+
 /* How a sample reads in one dialect. */
 typedef struct Tally
 {
@@ -29,7 +32,11 @@ typedef struct Tally
 	bool ends_in_quotes;
 	bool has_doubling;
 	bool has_wide_line; /* with several fields */
-	Quotes above;       /* the first wide line */
+	bool has_bare_lf;
+	bool has_empty_quotes;
+	bool has_filled_quotes;
+	bool is_unexplained[lengthof(list_separators)]; /* a field has it or quotes, but not both */
+	Quotes above;                                   /* the first wide line */
 	Quotes first;
 	Quotes below;
 } Tally;
@@ -50,6 +57,22 @@ count_quotes(Line *line, uint32 field, Quotes *quotes)
 	quotes->bare_words += kind == TEXT_WORDS;
 }
 
+static void
+explain_quotes(const Line *line, uint32 field, Tally *tally)
+{
+	LineField place = line->fields[field];
+	uint32 size = place.end - place.begin;
+	bool is_quoted = line_field_is_quoted(line, field);
+	bool is_filled = is_quoted && size > 2;
+
+	tally->has_empty_quotes |= is_quoted && !is_filled;
+	tally->has_filled_quotes |= is_filled;
+	for (size_t i = 0; i < lengthof(list_separators); i++)
+		if (!tally->is_unexplained[i])
+			tally->is_unexplained[i] =
+				is_filled != (memchr(line->text + place.begin, list_separators[i], size) != NULL);
+}
+
 /* Returns false if the line's quoting is broken. */
 static bool
 tally_fields(Line *line, Tally *tally)
@@ -59,6 +82,7 @@ tally_fields(Line *line, Tally *tally)
 											  : &tally->above;
 
 	tally->has_wide_line |= line->filled_count > 1;
+	tally->has_bare_lf |= line->limit == line->end + 1 && line->text[line->end] == '\n';
 	for (uint32 i = 0; i < Min(line->field_count, MAX_FIELDS); i++)
 	{
 		LineField field = line->fields[i];
@@ -69,7 +93,10 @@ tally_fields(Line *line, Tally *tally)
 			field.is_irregular &&
 			doubles_quotes((const u8 *) line->text + field.begin, field.end - field.begin);
 		if (line->style->dialect.quoting == QUOTING_NONE)
+		{
 			count_quotes(line, i, quotes);
+			explain_quotes(line, i, tally);
+		}
 	}
 	return true;
 }
@@ -176,6 +203,15 @@ is_quoted_by_rule(const Tally *tally)
 	return tally->below.quoted > 1 && tally->below.bare == 0;
 }
 
+/* Whether quotes are just where Excel puts them, or COPY, which tells "" from NULL. */
+static bool
+is_quoted_by_need(const Tally *tally)
+{
+	if (!tally->has_filled_quotes)
+		return tally->has_empty_quotes;
+	return !tally->has_bare_lf && !(tally->is_unexplained[0] && tally->is_unexplained[1]);
+}
+
 static uint32
 sniff_tsv(Line *line, const char *text, Segment sample, uint32 fields)
 {
@@ -203,6 +239,8 @@ sniff_tsv(Line *line, const char *text, Segment sample, uint32 fields)
 		return flags;
 	if (doubled.has_doubling)
 		return doubled.misfits <= plain_misfits ? flags : 0;
+	if (is_quoted_by_need(&doubled) && doubled.misfits <= plain_misfits && !doubled.ends_in_quotes)
+		return flags;
 	return SEGMENT_WATCHES_QUOTES;
 }
 

@@ -375,7 +375,7 @@ describe(Parser *parser, uint32 row, int column, Cell cell)
 	if (window->text[at - 1] == '<')
 		return problem_make(
 			ERRCODE_CARDINALITY_VIOLATION,
-			psprintf("element \"%s\" holds several elements, and not one value for column \"%s\"",
+			psprintf("element \"%s\" holds several values, and not one for column \"%s\"",
 					 quotable_name(window, at), name),
 			"Give the column a path to the one that you want, or the type jsonb or xml. A path to "
 			"the element itself joins their text.");

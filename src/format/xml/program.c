@@ -241,6 +241,7 @@ compile_column(Compiler *c, XmlColumn *column, const Column *source, const XmlRo
 	column->is_array = is_array;
 	column->is_xml = type == XMLOID;
 	column->is_json = type == JSONOID || type == JSONBOID;
+	column->is_number = category == TYPCATEGORY_NUMERIC;
 	column->unwraps = path == NULL && !column->is_xml && !column->is_json;
 	column->keeps_blanks = category == TYPCATEGORY_STRING || type == CHAROID;
 	c->leaves_rows = false;
