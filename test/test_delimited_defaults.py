@@ -120,6 +120,30 @@ def test_a_doubt_names_its_option_and_line(db):
             assert context == f"{kind.upper()} line {line}", text
 
 
+def stored(db, kind, text, columns, by_copy):
+    """The rows that a load or a COPY stores, each value as text."""
+    with db.transaction(force_rollback=True):
+        db.execute(f"CREATE TEMP TABLE t ({', '.join(map(' '.join, columns))})")
+        if by_copy:
+            with db.cursor().copy(f"COPY t FROM STDIN (FORMAT gpu_{kind})") as copy:
+                for byte in text.encode():
+                    copy.write(bytes([byte]))
+        else:
+            db.execute(f"SELECT gpu_{kind}_load('t', %s::text)", [text])
+        values = ", ".join(f"{name}::text" for name, _ in columns)
+        return db.execute(f"SELECT {values} FROM t").fetchall()
+
+
+@pytest.mark.parametrize("by_copy", [False, True])
+def test_loads_and_copy_settle_alike(db, by_copy):
+    db.execute("LOAD 'gpuxml'; SET gpuxml.batch_size = 64")
+    for kind, text, columns, expected in READ:
+        assert joined(stored(db, kind, text, columns, by_copy)) == expected, text
+    for kind, text, columns, option, _ in DOUBTED:
+        with pytest.raises(psycopg.errors.BadCopyFileFormat, match=f'HINT: .*"{option}"'):
+            stored(db, kind, text, columns, by_copy)
+
+
 def test_an_option_wins(db):
     for kind, text, columns, options, expected in [
         ("tsv", '"a"\t"b"\n', TEXTS, {"quote": ""}, '"a"|"b"'),
