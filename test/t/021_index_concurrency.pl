@@ -84,6 +84,24 @@ foreach my $case (
 	indexes_are_sound($node, 'late', 7500, 'and all three indexes have every row');
 }
 
+# An upsert has looked its keys up and waits for a row. It must hold no pin that VACUUM waits for.
+{
+	sql(create_sql('probed')
+		  . 'INSERT INTO probed SELECT generate_series(1, 900); DELETE FROM probed WHERE id = 900');
+
+	my $blocker = begin_session($node, 'BEGIN; SELECT FROM probed WHERE id = 1 FOR UPDATE');
+	my $loader = begin_session($node);
+
+	send_query($loader,
+		q{SELECT gpu_tsv_load('probed', E'1\ta\n2\tb', '{"on_conflict": "update"}')});
+	wait_for($node, 'transactionid');
+	is(($node->psql('postgres', 'VACUUM (INDEX_CLEANUP ON, TRUNCATE OFF) probed', timeout => 60))[0],
+		0, 'VACUUM passes a waiting upsert');
+	$blocker->quit;
+	is(last_error($loader), '', 'which then ends');
+	$loader->quit;
+}
+
 # Splits move dead entries into freed blocks that a VACUUM has passed. It has to go back for them.
 {
 	sql("CREATE TABLE swept (id int PRIMARY KEY, code text);
@@ -192,6 +210,46 @@ $node->pgbench(
 	});
 cmp_ok(sql('SELECT count(*) FROM loads'), '>', 20, 'loads ran');
 indexes_are_sound($node, 'busy', sql('SELECT count(*) FROM busy'), 'no key is there twice');
+
+# Upserts race with each other and with speculative insertions. Only a deadlock may fail one.
+# Afterwards each of its keys is there once, and the rows that it counted bear its mark.
+sql(create_sql('merged') . q{
+	CREATE SEQUENCE turns;
+	CREATE FUNCTION merge_keys(first int, step int, action text) RETURNS void LANGUAGE plpgsql AS $$
+	DECLARE
+		mark text := txid_current();
+		keys int[] := ARRAY(SELECT generate_series(first, first + 5999, step));
+		loaded bigint;
+	BEGIN
+		SELECT rows_loaded INTO loaded FROM gpu_tsv_load('merged',
+			(SELECT string_agg(i || E'\t' || mark, E'\n' ORDER BY hashint4(i)) FROM unnest(keys) i),
+			jsonb_build_object('on_conflict', action));
+		ASSERT (SELECT (count(*), count(*) FILTER (WHERE code = mark)) = (cardinality(keys), loaded)
+		        FROM merged WHERE id = ANY (keys));
+		ASSERT action = 'skip' OR loaded = cardinality(keys);
+	EXCEPTION WHEN deadlock_detected THEN
+	END$$;
+	CREATE FUNCTION insert_keys(first int) RETURNS void LANGUAGE plpgsql AS $$BEGIN
+		INSERT INTO merged SELECT i, 'single' FROM generate_series(first, first + 5999, 61) i
+		ON CONFLICT DO NOTHING;
+	EXCEPTION WHEN deadlock_detected THEN
+	END$$});
+
+my $next_range = "SELECT nextval('turns') / 6 * 6000 AS first \\gset\n\\set step random(2, 5)\n";
+
+$node->pgbench(
+	'--no-vacuum --client=6 --transactions=25 --random-seed=1',
+	0,
+	[qr{processed: 150/150}],
+	[qr{^(pgbench: setting random seed.*\n)?$}],
+	'concurrent upserts',
+	{
+		skip => $next_range . "SELECT merge_keys(:first, :step, 'skip');",
+		update => $next_range . "SELECT merge_keys(:first, :step, 'update');",
+		speculate => $next_range . 'SELECT insert_keys(:first);'
+	});
+cmp_ok(sql("SELECT count(DISTINCT code) FROM merged"), '>', 20, 'upserts ran');
+indexes_are_sound($node, 'merged', sql('SELECT count(*) FROM merged'), 'and left no key twice');
 
 stop_and_verify($node);
 done_testing();

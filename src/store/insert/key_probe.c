@@ -46,6 +46,17 @@ key_probe_begin(Relation table, Oid oid, CommandId command)
 	return probe;
 }
 
+static KeyHolder
+found_holder(const KeyProbe *probe)
+{
+	HeapTupleHeader row = ExecFetchSlotHeapTuple(probe->found, false, NULL)->t_data;
+
+	return TransactionIdIsCurrentTransactionId(HeapTupleHeaderGetXmin(row)) &&
+				   HeapTupleHeaderGetCmin(row) == probe->command
+			   ? HELD_BY_LOADED_ROW
+			   : HELD_BY_OTHER_ROW;
+}
+
 /* The scan allocates what it keeps as it goes, so it has to run in lasting memory. */
 KeyHolder
 key_probe(KeyProbe *probe, TupleTableSlot *row)
@@ -65,17 +76,13 @@ key_probe(KeyProbe *probe, TupleTableSlot *row)
 	index_rescan(probe->scan, probe->keys, probe->scan->numberOfKeys, NULL, 0);
 
 	bool is_held = index_getnext_slot(probe->scan, ForwardScanDirection, probe->found);
+	KeyHolder holder = is_held ? found_holder(probe) : HELD_BY_NO_ROW;
 
+	/* This drops the pins, which would stop VACUUM for as long as the load goes on or waits. */
+	ExecClearTuple(probe->found);
+	index_rescan(probe->scan, NULL, probe->scan->numberOfKeys, NULL, 0);
 	MemoryContextSwitchTo(caller);
-	if (!is_held)
-		return HELD_BY_NO_ROW;
-
-	HeapTupleHeader holder = ExecFetchSlotHeapTuple(probe->found, false, NULL)->t_data;
-
-	return TransactionIdIsCurrentTransactionId(HeapTupleHeaderGetXmin(holder)) &&
-				   HeapTupleHeaderGetCmin(holder) == probe->command
-			   ? HELD_BY_LOADED_ROW
-			   : HELD_BY_OTHER_ROW;
+	return holder;
 }
 
 void
