@@ -23,9 +23,6 @@
 /* One WAL record holds the images of a round, which stay in the processor's cache until then. */
 #define MAX_ROUND_PAGES 16
 
-/* A round pins no more than this share of the buffers. */
-#define BUFFERS_PER_PIN 256
-
 /* The free space map takes a page as full unless told otherwise. Less room is not worth telling. */
 #define MIN_RECORDED_ROOM 256
 
@@ -63,7 +60,7 @@ pages_init(PageWriter *writer, Relation rel, CommandId command)
 		.rel = rel,
 		.command = command,
 		.reserve = fillfactor_reserve(rel),
-		.round_pages = Min(NBuffers / BUFFERS_PER_PIN + 1, MAX_ROUND_PAGES),
+		.round_pages = extension_size(MAX_ROUND_PAGES),
 		.last_block = InvalidBlockNumber,
 	};
 }

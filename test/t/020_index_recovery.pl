@@ -118,5 +118,27 @@ foreach my $full_page_writes (qw(on off))
 	indexes_are_sound($primary, $table, 40000, "$table: a committed load is kept");
 }
 
+sub fill_sql { return "SELECT load_keys('$_[0]', $_[1], 39999, 2);"; }
+
+$primary->append_conf('postgresql.conf', 'shared_buffers = 128kB');
+$primary->restart;
+sql(create_sql('fleeting') . 'ALTER TABLE fleeting SET UNLOGGED');
+sql(fill_sql('fleeting', 0) . fill_sql('fleeting', 1));
+indexes_are_sound($primary, 'fleeting', 40000, 'an unlogged table, with the fewest buffers');
+
+# At the minimal level, an index that is new in the transaction is synced or logged at commit.
+$primary->append_conf('postgresql.conf',
+	"wal_level = minimal\nmax_wal_senders = 0\nshared_buffers = 16MB");
+$primary->restart;
+
+my %thresholds = (synced => '0', logged => '1GB');
+
+sql("SET wal_skip_threshold = '$thresholds{$_}'; BEGIN;"
+	  . create_sql($_) . fill_sql($_, 0) . fill_sql($_, 1) . 'COMMIT')
+  foreach sort keys %thresholds;
+$primary->stop('immediate');
+$primary->start;
+indexes_are_sound($primary, $_, 40000, "an index that was $_ at commit") foreach sort keys %thresholds;
+
 stop_and_verify($primary);
 done_testing();

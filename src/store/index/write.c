@@ -27,11 +27,11 @@ expect_splits(LeafWriter *writer, uint32 count)
 {
 	Buffer buffers[MAX_SPARE_PAGES];
 
+	count = extension_size(Min(count, MAX_SPARE_PAGES));
 	if (count < 2 || !writer->has_used_up_free_pages || writer->spares_used < writer->spare_count)
 		return;
 	writer->spares_used = 0;
-	writer->spare_count =
-		extend_table(&writer->extension, writer->index, NULL, buffers, Min(count, MAX_SPARE_PAGES));
+	writer->spare_count = extend_table(&writer->extension, writer->index, NULL, buffers, count);
 	for (uint32 i = 0; i < writer->spare_count; i++)
 	{
 		writer->spares[i] = BufferGetBlockNumber(buffers[i]);
