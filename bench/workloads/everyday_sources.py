@@ -1,7 +1,8 @@
-"""E5: compressed files, archives and many small files."""
+"""E5: compressed files, archives and many small files. M1 for a gzip stream."""
 
 import bz2
 import lzma
+import shutil
 import subprocess
 import zipfile
 from collections.abc import Callable
@@ -9,11 +10,13 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
-from bench import everyday
+from bench import data, everyday
+from bench.contenders import Sql
 from bench.data import File, literal
 from bench.everyday import Script
 from bench.framework import Bench, Goal, target
 from bench.workloads.everyday_tables import BARE, SALES_XML, load, xml_case
+from bench.workloads.growth import FLAT_MB, LIMIT_MB, measure
 
 ROWS_IN_SMALL_FILE = 20
 SMALL_FILES_SHARE = 0.25  # of the rows
@@ -102,3 +105,41 @@ def many_files(bench: Bench) -> None:
     count = everyday.files(fewer, "sales.xml")[0].rows // ROWS_IN_SMALL_FILE
     case = xml_case(f"{count:,} XML files of {ROWS_IN_SMALL_FILE} rows", SALES_XML, Goal(40, 8))
     replace(case, product=lambda file: case.product(small_files(file))).run(fewer)
+
+
+def repeated(file: File, times: int) -> File:
+    """One gzip stream that holds a file several times."""
+    path = Path(f"{file.path}.{times}.gz")
+    with (
+        path.open("wb") as output,
+        subprocess.Popen(["pigz", "-1"], stdin=subprocess.PIPE, stdout=output) as packer,
+    ):
+        assert packer.stdin
+        for _ in range(times):
+            with file.path.open("rb") as source:
+                shutil.copyfileobj(source, packer.stdin)
+    return File(path, file.rows * times, file.size * times)
+
+
+@target("M1")
+def gzip_growth(bench: Bench) -> None:
+    """Memory levels off once every thread is unpacking ahead, which takes about 100 MB of text."""
+    tiny = data.file(bench, "sales.csv", 1)
+    part = data.file(bench, "sales.csv", bench.scaled(data.ROWS["sales.csv"] / 4))
+    bench.execute("DROP TABLE IF EXISTS loaded", f"CREATE UNLOGGED TABLE loaded ({data.SALES})")
+
+    def contender(file: File) -> Sql:
+        answer = f"SELECT count(*) = {file.rows} FROM loaded"
+        return Sql("gpuxml", load(file), amount=file.size, before="TRUNCATE loaded", answer=answer)
+
+    limit = LIMIT_MB
+    for times in (1, 10):
+        file = repeated(part, times)
+        title = f"load {file.size / 1e6:,.0f} MB from one gzip stream"
+        with bench.connect() as db:
+            db.execute(load(part))  # the device's own memory is not at issue here
+            result = measure(bench, db, title, contender(tiny), contender(file), limit)
+        bench.record(result)
+        limit = min(limit, round((result.peak_mb or 0) + FLAT_MB))
+        file.path.unlink()
+    bench.execute("DROP TABLE loaded")
