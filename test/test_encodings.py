@@ -92,6 +92,8 @@ def test_utf32_is_recognised(host, form, order):
         ("UTF-7", "utf-7", ANY_SCRIPT),
         ("windows-1252", "cp1252", "€"),
         ("Shift_JIS", "cp932", "abcdefghijklmnopqrstuvwxyz表ｱ"),
+        ("UTF-16LE", "utf-16-le", "a" * 30 + "éĀ😀"),
+        ("UTF-16BE", "utf-16-be", "a" * 30 + "éĀ😀"),
         ("EUC-JP", "euc-jp", "語丂"),
     ],
 )

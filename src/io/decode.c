@@ -125,38 +125,54 @@ convert(DecoderSlice *slice, const char *end)
 	return left == 0;
 }
 
+/* `beyond` has the bits that ASCII does not use, in each unit of a word. */
 static inline bool
-is_ascii_run(const char *at, const char *end)
+is_ascii_run(const char *at, const char *end, uint64 beyond)
 {
 	uint64 words[RUN / sizeof(uint64)];
 
 	if (end - at < RUN)
 		return false;
 	memcpy(words, at, RUN);
-	return ((words[0] | words[1]) & UINT64CONST(0x8080808080808080)) == 0;
+	return ((words[0] | words[1]) & beyond) == 0;
 }
 
-/* Most text is nearly all ASCII, which is copied many times faster than iconv would convert it. */
-static void
-convert_around_ascii(DecoderSlice *slice)
+/*
+ * Most text is nearly all ASCII, which is copied many times faster than iconv would convert it. An
+ * ASCII character is the byte at `place` in a unit of `width` bytes.
+ */
+static pg_attribute_always_inline void
+convert_around_ascii(DecoderSlice *slice, int width, int place)
 {
 	const char *end = slice->in_end;
 	const char *stop;
+	uint8 bits[sizeof(uint64)];
+	uint64 beyond;
 
+	for (int i = 0; i < (int) sizeof(bits); i++)
+		bits[i] = i % width == place ? 0x80 : 0xFF;
+	memcpy(&beyond, bits, sizeof(beyond));
 	do
 	{
 		const char *in = slice->in;
 		char *out = slice->out;
 
-		for (; is_ascii_run(in, end) && slice->out_end - out >= RUN; in += RUN, out += RUN)
-			memcpy(out, in, RUN);
+		for (; is_ascii_run(in, end, beyond) && slice->out_end - out >= RUN; in += RUN)
+		{
+			char run[RUN];
+
+			for (int i = 0; i < RUN / width; i++)
+				run[i] = in[i * width + place];
+			memcpy(out, run, RUN / width);
+			out += RUN / width;
+		}
 		slice->in = stop = in;
 		slice->out = out;
-		while (stop < end && !is_ascii_run(stop, end))
-			stop += Min(RUN, end - stop);
+		while (stop < end && !is_ascii_run(stop, end, beyond))
+			stop += Min(RUN / 4, end - stop);
 
 		/* The first byte of a run may be the last of a character. */
-		stop += stop < end;
+		stop += stop < end ? width : 0;
 	} while (convert(slice, stop) && stop < end);
 }
 
@@ -168,7 +184,9 @@ decode_slice(void *argument, uint32 task)
 	DecoderSlice slice = self->slices[task];
 
 	if (self->kind->keeps_ascii)
-		convert_around_ascii(&slice);
+		convert_around_ascii(&slice, 1, 0);
+	else if (self->kind->ascii_size == 2)
+		convert_around_ascii(&slice, 2, self->encoding == ENCODING_UTF16BE);
 	else
 		convert(&slice, slice.in_end);
 	self->slices[task] = slice;
