@@ -135,7 +135,7 @@ def summary(rows):
 
 
 def load_through_each_source(db, path):
-    """Yields the summary of a TSV file's rows as a file, bytea, large object and from the client."""
+    """Yields the summary of a TSV's rows as a file, bytea, large object and from the client."""
     data = path.read_bytes()
     db.execute("CREATE TEMP TABLE IF NOT EXISTS target (n int, word text)")
     (oid,) = db.execute("SELECT lo_from_bytea(0, %b)", [data]).fetchone()

@@ -269,7 +269,7 @@ counts(Members *self, const Entry *entry)
 static const Member *
 give(Members *self, Stream *stream, int64 number, const char *name)
 {
-	self->member = (Member){stream, number, self->stored.name};
+	self->member = (Member){stream, number, self->stored.name, NULL};
 	if (name != NULL)
 	{
 		const char *archive = self->stored.name;

@@ -75,7 +75,7 @@ directory_read(Directory *self, Container *container, Cursor *scratch)
 	{
 		if ((size_t) self->count == room)
 			self->items = repalloc(self->items, (room *= 2) * sizeof(Listed));
-		self->items[self->count++] = (Listed){entry};
+		self->items[self->count++] = (Listed){.entry = entry};
 		self->text_size += (double) entry.size;
 		if (container->kind == CONTAINER_ZIP)
 			locate_last(self, scratch);

@@ -23,7 +23,8 @@ codec_begin(CodecState *state, const Codec *codec, const Extent *extent, bool sp
 {
 	if (state->codec != codec)
 		codec_release(state);
-	*state = (CodecState){codec, state->own, state->cursor, splits};
+	*state =
+		(CodecState){.codec = codec, .own = state->own, .cursor = state->cursor, .splits = splits};
 	cursor_begin(&state->cursor, extent);
 	if (state->own == NULL && (state->own = calloc(1, codec->own_size)) == NULL)
 		state->status = CODEC_OUT_OF_MEMORY;

@@ -370,7 +370,7 @@ deliver(CodecState *state, const uint16 *symbols, char *into, size_t size)
 {
 	Deflate *self = state->own;
 	size_t task_size = Max(size / MAX_DELIVERY_TASKS + 1, MIN_DELIVERY_SIZE);
-	Delivery delivery = {self->meanings, symbols, (uint8 *) into, size, task_size};
+	Delivery delivery = {self->meanings, symbols, (uint8 *) into, size, task_size, {0}};
 	uint32 count = (size + task_size - 1) / task_size;
 
 	tasks_run(deliver_part, &delivery, count);

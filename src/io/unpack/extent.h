@@ -29,7 +29,8 @@ typedef struct Cursor
 static inline Extent
 extent_part(const Extent *whole, int64 offset, int64 size)
 {
-	return (Extent){whole->bytes, whole->file, whole->start + offset, size};
+	return (Extent){
+		.bytes = whole->bytes, .file = whole->file, .start = whole->start + offset, .size = size};
 }
 
 /* Points a cursor, which is zeroed or was used before, at other bytes. */

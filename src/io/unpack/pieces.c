@@ -55,7 +55,7 @@ pieces_add(Pieces *self, const Extent *extent, int variant, int64 from, int64 to
 	Piece *piece = &self->ring[self->added % MAX_PIECES];
 
 	Assert(pieces_count(self) < MAX_PIECES);
-	*piece = (Piece){*extent, variant, from, to};
+	*piece = (Piece){.extent = *extent, .variant = variant, .from = from, .to = to};
 	if (self->spare_count > 0)
 		piece->text = self->spares[--self->spare_count];
 	job_extend(self->job, ++self->added);
