@@ -157,6 +157,48 @@ def test_scores_and_positions_past_16_bits(db):
     assert [row[1:] for row in rows] == [(14, 1, 7, n + 1, n + 7, "7M") for n in starts]
 
 
+@pytest.mark.parametrize(
+    ("letters", "scoring"),
+    [
+        ("AB", Scoring()),
+        (DNA, Scoring(5, -4, 0, 0)),
+        (DNA, Scoring(1, -126, 60, 60)),
+        (MIXED, Scoring(3, 0, 4, 2)),
+        (PROTEIN, BLOSUM),
+    ],
+    ids=["ties", "free_gaps", "no_room", "mixed", "blosum"],
+)
+def test_narrow_scores_agree_with_wide_ones(db, letters, scoring):
+    """Scores alone begin in 8 or 16 bits, and a traceback does not."""
+    rng = random.Random(SEED)
+    for length in (63, 129, 300):
+        query = text(rng, letters, length)
+        targets = [query[:size] for size in range(0, min(length, 140))]
+        targets += [relative(rng, letters, query, rng.randrange(200)) for _ in range(40)]
+        targets += [text(rng, letters, rng.randrange(200)) for _ in range(40)]
+        wide = align(db, query, targets, scoring)
+        expected = [(n, score, None, i, None, j, None) for n, score, _, i, _, j, _ in wide]
+        for schedule in schedules(db):
+            assert align(db, query, targets, scoring, traceback=False) == expected, schedule
+        db.execute("RESET gpuxml.batch_size")
+        assert align(db, query, targets, scoring, min_score=1) == [r for r in wide if r[1] > 0]
+
+
+def test_narrow_scores_at_their_limits(db):
+    db.execute("SET gpuxml.diagonal_schedule = work_item")
+    query = text(random.Random(SEED), DNA, 300)
+    for match in (1, 127):
+        sizes = range(200, 301)
+        rows = align(db, query, [query[:n] for n in sizes], Scoring(match), traceback=False)
+        assert [row[1::2] for row in rows] == [(match * n, n, n) for n in sizes]
+
+    starts = [*range(16370, 16400), *range(32760, 32770)]
+    for query in ("GATTACA", "y" * 4093 + "GATTACA"):
+        rows = align(db, query, ["x" * n + "GATTACA" for n in starts], Scoring(), traceback=False)
+        assert [row[1::2] for row in rows] == [(14, len(query), n + 7) for n in starts]
+        starts = range(110, 150)
+
+
 def test_long_alignment(db):
     rng = random.Random(SEED)
     left, right = text(rng, DNA, 2100), text(rng, DNA, 2100)

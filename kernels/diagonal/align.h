@@ -3,7 +3,8 @@
  * the query, so that all the problems of a batch take the same steps. Of equal scores, the one that
  * ends first in the target wins, and then the one that ends first in the query.
  *
- * The includer defines Element, which must hold every score, and TRACED as 0 or 1.
+ * The includer defines Element, and TRACED as 0 or 1. An Element must hold every score, unless it
+ * is a byte. Then scores count from near its lowest value, and a target may end as OVERFLOWED.
  */
 #include "kernels/diagonal/align_types.h"
 #include "kernels/diagonal/vector.h"
@@ -32,14 +33,22 @@ typedef Alignment Result;
 #define STRIP_FOR(gpu_shape) (TRACED ? 2 * MOVES_PER_ELEMENT : (gpu_shape) ? 32 : 8)
 #define STRIP STRIP_FOR(GPU_SHAPE)
 
-/* A strip's number takes two Elements. */
-#define LOW_BITS 15
+#define IS_NARROW (sizeof(Element) == 1)
+
+/* A place is kept as digits, each in an Element: two for a step, and PLACE_DIGITS for a column. */
+#define DIGIT_BITS (IS_NARROW ? 7 : 15)
+#define PLACE_DIGITS (IS_NARROW ? 4 : 2)
+#define DIGIT(number, i) splat((number) >> (i) *DIGIT_BITS & ((1 << DIGIT_BITS) - 1))
+
+/* A summary has the peak's score, its step, and its column in the target. */
+#define SUMMARY_STEP 1
+#define SUMMARY_PLACE 2
 
 /* The best entry of a piece so far. */
 typedef struct Peak
 {
 	Vector score;
-	Vector step;   /* within the piece */
+	Value step;    /* within the piece */
 	Vector column; /* within the strip, or -1 if it lies in an earlier one */
 	Vector beaten; /* a step whose scores are all at most this cannot replace it */
 } Peak;
@@ -53,7 +62,7 @@ grid_of(const Problem *problem)
 				 .step_cost = strip * (TRACED ? 3 : 1) * (problem->lanes > 1 ? 2 : 1),
 				 .steps_per_edge = 1,
 				 .carry_values = strip + 1,
-				 .summary_values = 2};
+				 .summary_values = SUMMARY_PLACE + PLACE_DIGITS / 2};
 
 	grid.kept_values = TRACED ? (u64) MAX(grid.strips, 1) * grid.steps : 0;
 	return grid;
@@ -65,6 +74,20 @@ value_of(Vector score, Vector gap)
 	Value value = {score, gap};
 
 	return value;
+}
+
+/* The Element that stands for a score of 0. */
+INLINE i32
+zero_level(const Problem *problem)
+{
+	return IS_NARROW ? problem->parameters.headroom - 128 : 0;
+}
+
+/* No sum of bytes can wrap around before some score has passed this. */
+INLINE i32
+safe_level(const Problem *problem)
+{
+	return 127 - problem->parameters.best_pair;
 }
 
 /* Column `column` of each lane's target: its letter, or with a matrix its residue. */
@@ -97,6 +120,25 @@ look_up(GLOBAL const i32 *row, Vector residues)
 	for (u32 i = 0; i < MATRIX_PITCH; i++)
 		scores[i] = (Element) row[i];
 	return __builtin_ia32_permvarhi512(scores, residues);
+#elif VECTOR_LANES > 1 && ELEMENT_BYTES == 1 && defined(__SSSE3__)
+	union
+	{
+		Vector whole;
+		Chars parts[VECTOR_LANES / 16];
+	} places = {residues}, low, high;
+	Chars halves[2] = {{0}, {0}};
+
+	UNROLLED
+	for (u32 i = 0; i < MATRIX_PITCH; i++)
+		halves[i / 16][i % 16] = (char) row[i];
+	UNROLLED
+	for (u32 i = 0; i < VECTOR_LANES / 16; i++)
+	{
+		low.parts[i] = __builtin_ia32_pshufb128(halves[0], places.parts[i]);
+		high.parts[i] = __builtin_ia32_pshufb128(halves[1], places.parts[i]);
+	}
+	scores = choose(is_less(residues, splat(16)), low.whole, high.whole);
+	return scores;
 #else
 	UNROLLED
 	for (u32 lane = 0; lane < VECTOR_LANES; lane++)
@@ -118,23 +160,48 @@ raise_peak(Peak *peak, const Vector *scores, Vector highest, u32 step)
 					 (is_equal(peak->score, highest) & is_less(column, peak->column));
 
 	peak->score = choose(is_better, highest, peak->score);
-	peak->step = choose(is_better, splat(step), peak->step);
+	peak->step.score = choose(is_better, DIGIT(step, 0), peak->step.score);
+	if (IS_NARROW)
+		peak->step.gap = choose(is_better, DIGIT(step, 1), peak->step.gap);
 	peak->column = choose(is_better, column, peak->column);
 	peak->beaten = choose(is_less(splat(0), peak->column), peak->score - splat(1), peak->score);
 }
 
-/* A summary is the peak's score and step, and then its column in the target, low and high bits. */
 INLINE void
 store_peak(const Problem *problem, const Tile *tile, const Peak *peak)
 {
 	u32 first = tile->strip * STRIP;
 	Mask is_older = is_less(peak->column, splat(0));
-	Value place = tile->strip > 0 ? load(problem, tile->summary + 1) : value_of(splat(0), splat(0));
 
-	place.score = choose(is_older, place.score, peak->column + splat(first % (1 << LOW_BITS)));
-	place.gap = choose(is_older, place.gap, splat(first >> LOW_BITS));
-	store(problem, tile->summary, value_of(peak->score, peak->step));
-	store(problem, tile->summary + 1, place);
+	store(problem, tile->summary, value_of(peak->score, splat(0)));
+	store(problem, tile->summary + SUMMARY_STEP, peak->step);
+	UNROLLED
+	for (u32 i = 0; i < PLACE_DIGITS; i += 2)
+	{
+		u32 index = tile->summary + SUMMARY_PLACE + i / 2;
+		Value older = tile->strip > 0 ? load(problem, index) : value_of(splat(0), splat(0));
+		Vector low = DIGIT(first, i) + (i == 0 ? peak->column : splat(0));
+
+		store(problem, index,
+			  value_of(choose(is_older, older.score, low),
+					   choose(is_older, older.gap, DIGIT(first, i + 1))));
+	}
+}
+
+/* The number whose digits a lane has in the Values from `index` on. */
+INLINE u32
+load_number(const Problem *problem, u32 index, u32 digits, u32 lane)
+{
+	u32 number = 0;
+
+	for (u32 i = 0; i < digits; i += 2)
+	{
+		Value value = load(problem, index + i / 2);
+
+		number |= ((u32) LANE_OF(value.gap, lane) << DIGIT_BITS | (u32) LANE_OF(value.score, lane))
+				  << i * DIGIT_BITS;
+	}
+	return number;
 }
 
 /* The four bits of an entry, moved to their place in an Element. */
@@ -145,7 +212,7 @@ sweep(const Problem *problem, const Tile *tile, bool has_matrix)
 {
 	GLOBAL const AlignMatrix *matrix = (GLOBAL const AlignMatrix *) problem->table;
 	GLOBAL const u16 *query = (GLOBAL const u16 *) (matrix + 1);
-	Vector zero = splat(0);
+	Vector zero = splat(zero_level(problem));
 	Vector match = splat(problem->parameters.match);
 	Vector mismatch = splat(problem->parameters.mismatch);
 	Vector open = splat(problem->parameters.gap_open);
@@ -155,8 +222,13 @@ sweep(const Problem *problem, const Tile *tile, bool has_matrix)
 	Vector scores[STRIP]; /* of the step before */
 	Vector insertions[STRIP];
 	Vector corner = tile->first_step > 0 ? load(problem, tile->carry + STRIP).score : zero;
-	Value summary = tile->strip > 0 ? load(problem, tile->summary) : nothing;
-	Peak peak = {summary.score, summary.gap, splat(-1), summary.score};
+	Peak peak = {zero, value_of(splat(0), splat(0)), splat(-1), zero};
+
+	if (tile->strip > 0)
+	{
+		peak.score = peak.beaten = load(problem, tile->summary).score;
+		peak.step = load(problem, tile->summary + SUMMARY_STEP);
+	}
 
 	UNROLLED
 	for (u32 c = 0; c < STRIP; c++)
@@ -167,6 +239,13 @@ sweep(const Problem *problem, const Tile *tile, bool has_matrix)
 		scores[c] = carry.score;
 		insertions[c] = carry.gap;
 	}
+
+	/* Targets that have ended or overflowed need no more work, but another piece needs a carry. */
+	if (IS_NARROW && tile->strip > 0 && tile->first_step == 0 && tile->is_last_piece &&
+		!any_lane(is_less(choose(is_equal(letters[0], splat(has_matrix ? NO_RESIDUE : NO_LETTER)),
+								 splat(127), peak.score),
+						  splat(safe_level(problem) + 1))))
+		return;
 
 #if VECTOR_LANES > 1
 	/* A look-up costs vectors too much to repeat at every step. */
@@ -300,16 +379,19 @@ finish_grid(const Problem *problem, const Layout *layout)
 
 		for (u32 piece = 0; piece < layout->pieces; piece++)
 		{
-			Value peak = load(problem, 2 * piece);
-			Value place = load(problem, 2 * piece + 1);
+			u32 summary = piece * grid_of(problem).summary_values;
+			Value peak = load(problem, summary);
 			Alignment found = {
-				LANE_OF(peak.score, lane), piece * problem->grain + LANE_OF(peak.gap, lane) + 1,
-				((u32) LANE_OF(place.gap, lane) << LOW_BITS) + LANE_OF(place.score, lane) + 1, 0};
+				LANE_OF(peak.score, lane) - zero_level(problem),
+				piece * problem->grain + load_number(problem, summary + SUMMARY_STEP, 2, lane) + 1,
+				load_number(problem, summary + SUMMARY_PLACE, PLACE_DIGITS, lane) + 1, 0};
 
 			if (found.score > best.score ||
 				(found.score == best.score && found.target_end < best.target_end))
 				best = found;
 		}
+		if (IS_NARROW && best.score + zero_level(problem) > safe_level(problem))
+			best.score = OVERFLOWED;
 		if (TRACED)
 			best.steps = trace_back(problem, layout, lane, best, problem->output + task.output);
 		problem->results[task.number] = best;

@@ -20,6 +20,10 @@ typedef struct AlignParameters
 	i32 mismatch;
 	i32 gap_open;
 	i32 gap_extend;
+	i32 best_pair; /* the highest score of two letters */
+	i32 headroom;  /* how far below 0 a sum may fall */
+	u32 profile;   /* where it begins in the table */
+	u32 profile_rows;
 } AlignParameters;
 
 /* The table is this, and then the query: a u16 for each letter, or for its residue. */
@@ -28,6 +32,21 @@ typedef struct AlignMatrix
 	i32 scores[RESIDUES][MATRIX_PITCH];
 	u8 residues[FOREIGN_LETTER + 4]; /* of each letter */
 } AlignMatrix;
+
+/*
+ * For align_halves.cl the table also has a profile: for each chunk of the query and each letter,
+ * their scores as signed bytes. Scores of 0 fill up the last strip.
+ */
+#define PROFILE_CHUNK 16
+#define PROFILE_STRIP 64
+
+typedef struct __attribute__((aligned(PROFILE_CHUNK))) ProfileChunk
+{
+	u32 words[PROFILE_CHUNK / 4];
+} ProfileChunk;
+
+/* In place of a score that may be too high for a narrow build. */
+#define OVERFLOWED (-1)
 
 /*
  * Positions count from 1. A traceback also writes the alignment's steps to the task's output, last

@@ -21,8 +21,10 @@
 /* Arrays stay in registers only if the loops over them are unrolled. */
 #if defined(__OPENCL_VERSION__) || defined(__clang__)
 #define UNROLLED _Pragma("unroll")
+#define ROLLED _Pragma("unroll 1")
 #else
 #define UNROLLED _Pragma("GCC unroll 32")
+#define ROLLED _Pragma("GCC unroll 1")
 #endif
 
 #if VECTOR_LANES == 1
@@ -86,12 +88,19 @@ any_lane(Mask mask)
 
 #endif
 
-/* gcc does not see that the portable form is this instruction. */
+/* What x86's instructions for bytes take. */
+#if VECTOR_LANES > 1
+typedef char Chars __attribute__((vector_size(16)));
+#endif
+
+/* gcc does not see that the portable form is these instructions. */
 INLINE Vector
 larger(Vector a, Vector b)
 {
 #if VECTOR_LANES == 8 && ELEMENT_BYTES == 2 && defined(__SSE2__) && !defined(__clang__)
 	return __builtin_ia32_pmaxsw128(a, b);
+#elif VECTOR_LANES == 16 && ELEMENT_BYTES == 1 && defined(__SSE4_1__) && !defined(__clang__)
+	return (Vector) __builtin_ia32_pmaxsb128((Chars) a, (Chars) b);
 #else
 	return choose(is_less(a, b), b, a);
 #endif

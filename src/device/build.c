@@ -21,7 +21,7 @@ typedef struct Build
 	Errand errand;
 	const Program *program;
 	const Device *device;
-	const char *options;
+	char options[64];
 	char path[MAXPGPATH];
 	cl_program built;
 	char *log; /* from malloc() */
@@ -176,8 +176,9 @@ find_build(const Program *program, const Device *device, bool gpu_shape)
 
 		build->program = program;
 		build->device = device;
-		build->options =
-			gpu_shape ? "-cl-std=CL1.2 -w -DGPU_SHAPE=1" : "-cl-std=CL1.2 -w -DGPU_SHAPE=0";
+		snprintf(build->options, sizeof(build->options),
+				 "-cl-std=CL1.2 -w -DGPU_SHAPE=%d -DNVIDIA_GENERATION=%u", gpu_shape,
+				 device->nvidia_generation);
 		binary_path(build->path, program, device, gpu_shape);
 		*slot = build;
 	}

@@ -44,6 +44,7 @@ typedef struct Run
 	DeviceType type;
 	bool gpu_shape; /* kernels are built with GPU_SHAPE */
 	bool has_double;
+	bool prefers_halves; /* kernels/lib/halves.h is fast here, or gpuxml.gpu_shape is testing it */
 	uint32 compute_units;
 	MemoryContext context; /* lives exactly as long as the run */
 	RunStats stats;

@@ -78,6 +78,8 @@ describe(Device *device, cl_platform_id platform, cl_device_id id)
 	(void) DEVICE_INFO(id, CL_DEVICE_DOUBLE_FP_CONFIG, doubles);
 	(void) DEVICE_INFO(id, CL_DEVICE_MAX_CLOCK_FREQUENCY, megahertz);
 	(void) DEVICE_INFO(id, CL_DEVICE_HOST_UNIFIED_MEMORY, is_integrated);
+	if (strstr(platform_name, "NVIDIA") != NULL)
+		(void) DEVICE_INFO(id, CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV, device->nvidia_generation);
 	snprintf(device->driver, sizeof(device->driver), "%s %s", platform_name, version);
 	device->operations = &opencl_operations;
 	device->id = id;

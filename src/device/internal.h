@@ -7,6 +7,7 @@
 
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>
+#include <CL/cl_ext.h>
 #include <stdatomic.h>
 
 #include "lib/ilist.h"
@@ -58,6 +59,7 @@ struct Device
 	uint32 compute_units;
 	double strength; /* only for comparing GPUs */
 	bool has_double;
+	uint32 nvidia_generation; /* the major compute capability, or 0 */
 
 	cl_device_id id;
 	Start start;

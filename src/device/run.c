@@ -10,6 +10,9 @@
 /* A batch's index, cells and tuples take several times its size, and more when rows are tiny. */
 #define MEMORY_PER_BATCH_BYTE 48
 
+/* The generation of NVIDIA's chips that brought instructions for halves. */
+#define HOPPER 9
+
 /* Shorter work on the host does not repay waking the threads for each launch. */
 #define MIN_THREADED_MS 3.0
 
@@ -37,6 +40,8 @@ set_device(Run *run, Device *device)
 	run->type = device->type;
 	run->gpu_shape = wants_gpu_shape(device);
 	run->has_double = device->has_double;
+	run->prefers_halves =
+		device->type == DEVICE_GPU ? device->nvidia_generation >= HOPPER : run->gpu_shape;
 	run->compute_units = device->compute_units;
 }
 

@@ -9,12 +9,7 @@
 
 #include "base/compat.h"
 #include "base/options.h"
-#include "diagonal/blosum62.h"
-#include "diagonal/letters.h"
-
-/* MAX_LETTERS matches fit 32 bits, and a gap's opening and extension together fit 16. */
-#define MAX_MATCH 127
-#define MAX_PENALTY 10000
+#include "diagonal/align_scoring.h"
 
 /* A traceback keeps half a byte for each entry of the table. */
 #define MAX_TRACED_ENTRIES ((uint64) 1 << 31)
@@ -22,18 +17,15 @@
 #define HOST_MS_PER_ENTRY 0.5e-6
 #define TRACE_SLOWDOWN 3
 
-extern const Diagonal diagonal_align;
-extern const Diagonal diagonal_align_gang;
-extern const Diagonal diagonal_trace;
-extern const Diagonal diagonal_trace_gang;
+/* Narrow scores are given up once more than one in this many letters has needed a second run. */
+#define LETTERS_PER_OVERFLOW 3
 
 typedef struct Aligner
 {
 	AlignParameters parameters;
 	int32 min_score;
 	bool traceback;
-	Method scoring;
-	Method tracing;
+	AlignMethods methods;
 	ReturnSetInfo *rows;
 	StringInfoData cigar;
 } Aligner;
@@ -61,50 +53,6 @@ read_options(Aligner *aligner, Jsonb *object)
 	/* Otherwise a long gap would be scored as several short ones. */
 	if (parameters->gap_extend > parameters->gap_open)
 		option_error("gap_extend", "no more than \"gap_open\"");
-}
-
-/* Gangs have 16-bit scores, so they get only targets whose score cannot be larger. */
-static void
-choose_methods(Aligner *aligner)
-{
-	const AlignParameters *parameters = &aligner->parameters;
-	uint32 safe = PG_INT16_MAX / (parameters->has_matrix ? BLOSUM62_BEST : parameters->match);
-	uint32 size = parameters->query_length <= safe ? MAX_LETTERS : safe;
-
-	aligner->scoring = (Method){
-		.single = &diagonal_align, .ganged = &diagonal_align_gang, .max_ganged_size = size};
-	aligner->tracing = (Method){
-		.single = &diagonal_trace, .ganged = &diagonal_trace_gang, .max_ganged_size = size};
-}
-
-static void
-fill_blosum62(AlignMatrix *matrix)
-{
-	memset(matrix->residues, BLOSUM62_UNKNOWN, sizeof(matrix->residues));
-	for (int i = 0; i < RESIDUES; i++)
-	{
-		matrix->residues[(uint8) BLOSUM62_RESIDUES[i]] = i;
-		matrix->residues[pg_ascii_tolower(BLOSUM62_RESIDUES[i])] = i;
-		for (int j = 0; j < MATRIX_PITCH; j++)
-			matrix->scores[i][j] = j < RESIDUES ? blosum62[i][j] : -MAX_PENALTY;
-	}
-}
-
-static void
-set_table(Solver *solver, const Alphabet *alphabet, bool has_matrix)
-{
-	size_t size = sizeof(AlignMatrix) + alphabet->query_length * sizeof(u16);
-
-	buffer_reserve(solver->table, size);
-
-	AlignMatrix *matrix = buffer_host(solver->table);
-	u16 *query = (u16 *) (matrix + 1);
-
-	if (has_matrix)
-		fill_blosum62(matrix);
-	for (uint32 i = 0; i < alphabet->query_length; i++)
-		query[i] = has_matrix ? matrix->residues[alphabet->query[i]] : alphabet->query[i];
-	buffer_upload(solver->table, 0, size);
 }
 
 /* Makes the cigar from steps that come last first, and counts the letters that they use. */
@@ -177,7 +125,7 @@ trace_batch(Aligner *aligner, Solver *solver, const Task *wanted)
 	}
 	buffer_reserve(solver->output, room);
 
-	const Alignment *found = solver_solve(solver, &aligner->tracing, &aligner->parameters);
+	const Alignment *found = solver_solve(solver, &aligner->methods.tracing, &aligner->parameters);
 	const char *steps = solver_output(solver, room);
 
 	for (uint32 i = 0; i < count; i++)
@@ -230,6 +178,64 @@ put_scores(Aligner *aligner, const Targets *batch)
 			put_row(aligner, batch->tasks[i].output, &found[i], NULL);
 }
 
+/*
+ * Scores the targets that overflowed again, with wider numbers. That overwrites the solver's tasks
+ * and results, so the batch gets copies. Returns false if it needed none.
+ */
+static bool
+mend_overflows(Aligner *aligner, Targets *batch)
+{
+	const Alignment *narrow = batch->results;
+	uint32 first = 0;
+
+	while (first < batch->count && narrow[first].score != OVERFLOWED)
+		first++;
+	if (first == batch->count)
+		return false;
+
+	Task *tasks = palloc(batch->count * sizeof(Task));
+	Alignment *results = palloc(batch->count * sizeof(Alignment));
+	uint64 letters = 0;
+	uint64 overflowed = 0;
+
+	batch->tasks = memcpy(tasks, batch->tasks, batch->count * sizeof(Task));
+	batch->results = memcpy(results, narrow, batch->count * sizeof(Alignment));
+	for (uint32 i = 0; i < batch->count; i++)
+	{
+		letters += tasks[i].size;
+		if (results[i].score != OVERFLOWED)
+			continue;
+		overflowed += tasks[i].size;
+		solver_add(batch->solver, tasks[i].size, tasks[i].input, 0);
+	}
+	if (overflowed * LETTERS_PER_OVERFLOW > letters)
+		batch->method = &aligner->methods.scoring;
+
+	const Alignment *wide =
+		solver_solve(batch->solver, &aligner->methods.scoring, &aligner->parameters);
+
+	for (uint32 i = first; i < batch->count; i++)
+		if (results[i].score == OVERFLOWED)
+			results[i] = *wide++;
+	return true;
+}
+
+static void
+put_scored_batch(Aligner *aligner, Targets *batch)
+{
+	bool is_copied = mend_overflows(aligner, batch);
+
+	if (aligner->traceback)
+		trace(aligner, batch, batch->results);
+	else
+		put_scores(aligner, batch);
+	if (is_copied)
+	{
+		pfree(unconstify(Task *, batch->tasks));
+		pfree(unconstify(void *, batch->results));
+	}
+}
+
 PG_FUNCTION_INFO_V1(gpu_align);
 Datum
 gpu_align(PG_FUNCTION_ARGS)
@@ -244,24 +250,25 @@ gpu_align(PG_FUNCTION_ARGS)
 	initStringInfo(&aligner.cigar);
 	texts_from_array(&texts, PG_GETARG_ARRAYTYPE_P(1));
 	alphabet_init(&alphabet, PG_GETARG_TEXT_PP(0), aligner.parameters.has_matrix);
-	aligner.parameters.query_length = alphabet.query_length;
-	aligner.parameters.is_wide = alphabet.is_wide;
-	choose_methods(&aligner);
+	aligner.methods = align_methods(&aligner.parameters, &alphabet);
 
+	Method *narrow = &aligner.methods.narrow;
 	bool scores_first = !aligner.traceback || aligner.min_score > 0;
 	double host_ms = HOST_MS_PER_ENTRY * alphabet.query_length * texts.size;
 	Solver *solver = scores_first
-						 ? solver_begin(fcinfo, &aligner.scoring, host_ms)
-						 : solver_begin(fcinfo, &aligner.tracing, TRACE_SLOWDOWN * host_ms);
+						 ? solver_begin(fcinfo, narrow, host_ms)
+						 : solver_begin(fcinfo, &aligner.methods.tracing, TRACE_SLOWDOWN * host_ms);
 
-	set_table(solver, &alphabet, aligner.parameters.has_matrix);
-	targets_begin(&batch, &texts, solver, &alphabet.encoder, scores_first ? &aligner.scoring : NULL,
+	if (!scores_first)
+		narrow->narrow_item = NULL;
+	align_set_table(solver, &aligner.parameters, &alphabet, texts.size, narrow);
+	targets_begin(&batch, &texts, solver, &alphabet.encoder, scores_first ? narrow : NULL,
 				  &aligner.parameters);
 	while (targets_next(&batch))
-		if (aligner.traceback)
-			trace(&aligner, &batch, scores_first ? batch.results : NULL);
+		if (scores_first)
+			put_scored_batch(&aligner, &batch);
 		else
-			put_scores(&aligner, &batch);
+			trace(&aligner, &batch, NULL);
 	solver_end(solver);
 	return (Datum) 0;
 }

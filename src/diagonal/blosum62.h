@@ -6,6 +6,7 @@
 
 #define BLOSUM62_RESIDUES "ARNDCQEGHILKMFPSTWYVBZX*"
 #define BLOSUM62_UNKNOWN 22
+#define BLOSUM62_WORST (-4)
 #define BLOSUM62_BEST 11
 
 /* clang-format off */

@@ -137,16 +137,19 @@ interleave(const Wave *wave)
 	return wave->way == SCHEDULE_ITEM && wave->outline.gpu_shape ? INTERLEAVE : 1;
 }
 
+static uint32
+vector_bytes(const Wave *wave)
+{
+	return wave->solver->run->type == DEVICE_HOST ? HOST_VECTOR_BYTES : CPU_VECTOR_BYTES;
+}
+
 static void
 set_algorithm(Wave *wave, const Diagonal *diagonal)
 {
-	uint32 vector_bytes =
-		wave->solver->run->type == DEVICE_HOST ? HOST_VECTOR_BYTES : CPU_VECTOR_BYTES;
-
 	wave->diagonal = diagonal;
 	wave->outline.lanes = wave->outline.gpu_shape || diagonal->element_size == 0
 							  ? 1
-							  : vector_bytes / diagonal->element_size;
+							  : vector_bytes(wave) / diagonal->element_size;
 	wave->gang = diagonal->is_ganged ? wave->outline.lanes : 1;
 }
 
@@ -245,6 +248,31 @@ fastest_way(Wave *wave)
 									 : SCHEDULE_ITEM;
 }
 
+/* Returns false unless the build's gangs get `least` tasks, and have room. */
+static bool
+try_gang(Wave *wave, const Diagonal *diagonal, uint32 least)
+{
+	if (diagonal == NULL || wave->end_task - wave->first_task < least)
+		return false;
+	set_algorithm(wave, diagonal);
+	set_way(wave, SCHEDULE_SPREAD);
+	return wave->gang >= MIN_GANG && wave->slot_values * value_bytes(wave) <= wave->state_bytes;
+}
+
+/* Changes a planned wave to a build that runs only by item, if that is faster. */
+static void
+try_by_item(Wave *wave, const Diagonal *diagonal)
+{
+	Wave other = *wave;
+	bool is_chosen = gpuxml_diagonal_schedule == SCHEDULE_AUTO;
+
+	if (!is_chosen && gpuxml_diagonal_schedule != SCHEDULE_ITEM)
+		return;
+	set_algorithm(&other, diagonal);
+	if (estimate_ns(&other, SCHEDULE_ITEM) < (is_chosen ? estimate_ns(wave, wave->way) : INFINITY))
+		*wave = other;
+}
+
 /* Takes the next wave from the ordered tasks, and decides how it runs. */
 static void
 plan_wave(Wave *wave, const Method *method, const Task *tasks, uint32 count)
@@ -268,20 +296,14 @@ plan_wave(Wave *wave, const Method *method, const Task *tasks, uint32 count)
 	wave->end_task = end;
 	wave->outline.size = largest;
 
-	bool is_ganged = method->ganged != NULL && largest <= method->max_ganged_size &&
-					 end - wave->first_task >= MIN_GANG;
-
-	if (is_ganged)
-	{
-		set_algorithm(wave, method->ganged);
-		set_way(wave, SCHEDULE_SPREAD);
-		is_ganged =
-			wave->gang >= MIN_GANG && wave->slot_values * value_bytes(wave) <= wave->state_bytes;
-	}
-	if (!is_ganged)
+	/* Tasks that fill no more than half of a narrow gang fit a wider one as well. */
+	if (!try_gang(wave, method->narrow_gang, vector_bytes(wave) / 2 + 1) &&
+		!(largest <= method->max_ganged_size && try_gang(wave, method->ganged, MIN_GANG)))
 		set_algorithm(wave, method->single);
 	if (gpuxml_diagonal_schedule == SCHEDULE_AUTO || !set_way(wave, gpuxml_diagonal_schedule))
 		set_way(wave, fastest_way(wave));
+	if (method->narrow_item != NULL && wave->solver->run->prefers_halves)
+		try_by_item(wave, method->narrow_item);
 }
 
 static void

@@ -15,12 +15,14 @@
 #include "device/device.h"
 #include "kernels/diagonal/schedule_types.h"
 
-/* The builds of one algorithm. They give the same results. */
+/* The builds of one algorithm. They give the same results, but the narrow ones may give up. */
 typedef struct Method
 {
 	const Diagonal *single;
-	const Diagonal *ganged; /* may be NULL */
-	uint32 max_ganged_size; /* of a task */
+	const Diagonal *ganged;      /* may be NULL */
+	uint32 max_ganged_size;      /* of a task */
+	const Diagonal *narrow_gang; /* may be NULL; has more lanes, and takes tasks of any size */
+	const Diagonal *narrow_item; /* may be NULL; in halves, with a work-item for each task */
 	bool needs_double;
 } Method;
 
