@@ -59,9 +59,12 @@ COMMENT ON FUNCTION gpu_matches(text[], text, jsonb) IS 'the keywords that occur
 CREATE FUNCTION gpu_similar(
     queries text[], targets text[], options jsonb DEFAULT '{}',
     OUT query_no int, OUT target_no int, OUT distance int)
-RETURNS SETOF record AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE COST 1000;
+RETURNS SETOF record AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE COST 1000
+SUPPORT gpuxml_rows_support;
 COMMENT ON FUNCTION gpu_similar(text[], text[], jsonb) IS
     'the pairs of texts from two arrays that are within a Levenshtein distance';
+
+ALTER FUNCTION gpu_align(text, text[], jsonb) SUPPORT gpuxml_rows_support;
 
 -- Repeated loads
 

@@ -146,6 +146,8 @@ def test_similar_streams_and_can_be_cancelled(db):
     db.execute("SET gpuxml.batch_size = 8192")
     first = db.execute(f"SELECT gpu_similar({names}, ({names})[:2000])::text LIMIT 2").fetchall()
     assert first == [("(1,1,0)",), ("(1,2,0)",)]
+    first = db.execute(f"SELECT * FROM gpu_similar({names}, ({names})[:2000]) LIMIT 1").fetchall()
+    assert first == [(1, 1, 0)]
     db.execute("RESET gpuxml.batch_size; SET statement_timeout = 300")
     for arguments in (
         f"{names}, {names}",
@@ -197,3 +199,32 @@ def test_matches_of_all_keywords(db):
     call = """SELECT gpu_matches('{b,NULL,a}', %s, '{"match": "all"}')"""
     assert db.execute(call, ["ab"]).fetchone() == (["b", "a"],)
     assert db.execute(call, ["b"]).fetchone() == ([],)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "gpu_align('abcdef0', {})",
+        """gpu_align('abcdef0', {}, '{{"traceback": false, "min_score": 3}}')""",
+        """gpu_similar('{{abc,NULL,0123}}', {}, '{{"top": 150}}')""",
+    ],
+    ids=["traced", "scored", "similar"],
+)
+def test_pairs_are_streamed(db, call):
+    node = Node("GpuPairs", "gpuxml.enable_streaming")
+    db.execute("SET gpuxml.batch_size = 8192; SET enable_material = off; SET enable_memoize = off")
+    texts = "ARRAY(SELECT left(md5(i::text), 9) FROM generate_series({}, 400) i)"
+    rows, lateral = (call.format(texts.format(first)) + " p" for first in (1, "n"))
+    series = "generate_series(1, 401, 100) n"
+    for query in [
+        f"SELECT * FROM {rows} WHERE target_no % 3 = 0",
+        f"SELECT n, p.* FROM {series}, {lateral}",
+        f"SELECT n, p.* FROM {series}, LATERAL (SELECT * FROM {lateral} LIMIT 2) p",
+        f"SELECT n, target_no FROM {series} LEFT JOIN {rows} ON target_no < n",
+        f"SELECT (SELECT target_no FROM {rows} WHERE target_no > n LIMIT 1) FROM {series}",
+        f"SELECT count(*) FROM {call.format('(SELECT NULL::text[])')}",
+    ]:
+        node.check(db, query)
+    node.check(db, f"SELECT p::text FROM {rows}", used=False)
+    node.check(db, f"SELECT * FROM {rows[:-2]} WITH ORDINALITY", used=False)
+    node.check_cursor(db, "SCROLL CURSOR", f"SELECT * FROM {rows}", 30)

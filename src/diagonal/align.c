@@ -5,11 +5,12 @@
 #include "lib/stringinfo.h"
 #include "miscadmin.h"
 #include "utils/builtins.h"
-#include "utils/tuplestore.h"
+#include "utils/memutils.h"
 
 #include "base/compat.h"
 #include "base/options.h"
 #include "diagonal/align_scoring.h"
+#include "diagonal/pairs.h"
 
 /* A traceback keeps half a byte for each entry of the table. */
 #define MAX_TRACED_ENTRIES ((uint64) 1 << 31)
@@ -22,11 +23,28 @@
 
 typedef struct Aligner
 {
+	Pairs rows;
 	AlignParameters parameters;
 	int32 min_score;
 	bool traceback;
 	AlignMethods methods;
-	ReturnSetInfo *rows;
+	Alphabet alphabet;
+	Texts texts;
+	Solver *solver;
+
+	Targets batch;
+	MemoryContext batch_context;
+
+	/* The batch's targets that still wait for a traceback. */
+	const Task *untraced;
+	uint32 untraced_count;
+
+	/* The rows that are ready. A task's `output` is its place among the targets. */
+	const Task *tasks;
+	const Alignment *found;
+	const char *steps; /* with a traceback; the solver's tasks say where each row's are */
+	uint32 count;
+	uint32 given;
 	StringInfoData cigar;
 } Aligner;
 
@@ -79,74 +97,73 @@ make_cigar(StringInfo cigar, const char *steps, uint32 count, uint32 *in_query, 
 	return PointerGetDatum(cigar->data);
 }
 
-/* `steps` is NULL without a traceback. A score of 0 aligns nothing, so it has no positions. */
+/* A score of 0 aligns nothing, so it has no positions. */
 static void
-put_row(Aligner *aligner, int target, const Alignment *found, const char *steps)
+make_row(Aligner *aligner, uint32 row, Datum *values, bool *nulls)
 {
+	const Alignment *found = &aligner->found[row];
 	uint32 in_query = 0;
 	uint32 in_target = 0;
-	Datum cigar = steps == NULL
-					  ? (Datum) 0
-					  : make_cigar(&aligner->cigar, steps, found->steps, &in_query, &in_target);
-	bool no_end = found->score == 0;
-	bool no_start = no_end || steps == NULL;
-	bool nulls[] = {false, false, no_start, no_end, no_start, no_end, steps == NULL};
-	Datum values[] = {Int32GetDatum(target + 1),
-					  Int32GetDatum(found->score),
-					  Int32GetDatum(found->query_end - in_query + 1),
-					  Int32GetDatum(found->query_end),
-					  Int32GetDatum(found->target_end - in_target + 1),
-					  Int32GetDatum(found->target_end),
-					  cigar};
 
-	tuplestore_putvalues(aligner->rows->setResult, aligner->rows->setDesc, values, nulls);
+	values[6] = 0;
+	if (aligner->traceback)
+		values[6] =
+			make_cigar(&aligner->cigar, aligner->steps + aligner->batch.solver->tasks[row].output,
+					   found->steps, &in_query, &in_target);
+	values[0] = UInt32GetDatum(aligner->tasks[row].output + 1);
+	values[1] = Int32GetDatum(found->score);
+	values[2] = UInt32GetDatum(found->query_end - in_query + 1);
+	values[3] = UInt32GetDatum(found->query_end);
+	values[4] = UInt32GetDatum(found->target_end - in_target + 1);
+	values[5] = UInt32GetDatum(found->target_end);
+	nulls[0] = nulls[1] = false;
+	nulls[2] = nulls[4] = found->score == 0 || !aligner->traceback;
+	nulls[3] = nulls[5] = found->score == 0;
+	nulls[6] = !aligner->traceback;
 }
 
-/* Traces the solver's batch. `wanted` has the same tasks, with each one's place among the targets.
- */
+/* A short target's steps may be as many as the query's letters, so tracing has its own batches. */
 static void
-trace_batch(Aligner *aligner, Solver *solver, const Task *wanted)
+trace_some(Aligner *aligner)
 {
+	Solver *solver = aligner->batch.solver;
+	const Task *tasks = aligner->untraced;
 	uint32 query_length = aligner->parameters.query_length;
-	uint32 count = solver->count;
+	size_t limit = 4 * (size_t) run_batch_size(solver->run);
 	size_t room = 0;
+	uint32 count = 0;
 
-	for (uint32 i = 0; i < count; i++)
+	for (; count < aligner->untraced_count && room < limit; count++)
 	{
-		if ((uint64) solver->tasks[i].size * query_length > MAX_TRACED_ENTRIES)
+		if ((uint64) tasks[count].size * query_length > MAX_TRACED_ENTRIES)
 			ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
 					errmsg("target %u is too long to trace back against this query",
-						   wanted[i].output + 1),
+						   tasks[count].output + 1),
 					errdetail("The product of the two lengths may be at most " UINT64_FORMAT ".",
 							  MAX_TRACED_ENTRIES),
 					errhint("Set the option \"traceback\" to false for the score and the ends."));
-		solver->tasks[i].output = room;
-		room += solver->tasks[i].size + query_length;
+		solver_add(solver, tasks[count].size, tasks[count].input, room);
+		room += tasks[count].size + query_length;
 	}
 	buffer_reserve(solver->output, room);
-
-	const Alignment *found = solver_solve(solver, &aligner->methods.tracing, &aligner->parameters);
-	const char *steps = solver_output(solver, room);
-
+	aligner->found = solver_solve(solver, &aligner->methods.tracing, &aligner->parameters);
+	aligner->steps = solver_output(solver, room);
 	for (uint32 i = 0; i < count; i++)
-	{
-		CHECK_FOR_INTERRUPTS();
-		if (found[i].steps > solver->tasks[i].size + query_length)
+		if (aligner->found[i].steps > tasks[i].size + query_length)
 			elog(ERROR, "the device returned a malformed alignment");
-		put_row(aligner, wanted[i].output, &found[i], steps + solver->tasks[i].output);
-	}
+	aligner->tasks = tasks;
+	aligner->count = count;
+	aligner->untraced += count;
+	aligner->untraced_count -= count;
 }
 
-/*
- * After a scoring pass, only the targets that passed are traced, each as far as its alignment's
- * end. A short target's steps may be as many as the query's letters, so tracing has its own
- * batches.
+/* After a scoring pass, only the targets that passed are traced, as far as their alignments' ends.
  */
 static void
-trace(Aligner *aligner, const Targets *batch, const Alignment *scored)
+choose_traced(Aligner *aligner, const Targets *batch)
 {
-	Task *wanted = palloc(batch->count * sizeof(Task));
-	size_t limit = 4 * (size_t) run_batch_size(batch->solver->run);
+	const Alignment *scored = batch->method != NULL ? batch->results : NULL;
+	Task *wanted = MemoryContextAlloc(aligner->batch_context, batch->count * sizeof(Task));
 	uint32 count = 0;
 
 	for (uint32 i = 0; i < batch->count; i++)
@@ -156,33 +173,15 @@ trace(Aligner *aligner, const Targets *batch, const Alignment *scored)
 			wanted[count].size = Min(wanted[count].size, scored[i].target_end);
 		count += scored == NULL || scored[i].score >= aligner->min_score;
 	}
-	for (uint32 first = 0, next = 0; first < count; first = next)
-	{
-		for (size_t room = 0; next < count && room < limit; next++)
-		{
-			solver_add(batch->solver, wanted[next].size, wanted[next].input, 0);
-			room += wanted[next].size + aligner->parameters.query_length;
-		}
-		trace_batch(aligner, batch->solver, wanted + first);
-	}
-	pfree(wanted);
-}
-
-static void
-put_scores(Aligner *aligner, const Targets *batch)
-{
-	const Alignment *found = batch->results;
-
-	for (uint32 i = 0; i < batch->count; i++)
-		if (found[i].score >= aligner->min_score)
-			put_row(aligner, batch->tasks[i].output, &found[i], NULL);
+	aligner->untraced = wanted;
+	aligner->untraced_count = count;
 }
 
 /*
  * Scores the targets that overflowed again, with wider numbers. That overwrites the solver's tasks
- * and results, so the batch gets copies. Returns false if it needed none.
+ * and results, so the batch gets copies.
  */
-static bool
+static void
 mend_overflows(Aligner *aligner, Targets *batch)
 {
 	const Alignment *narrow = batch->results;
@@ -191,10 +190,11 @@ mend_overflows(Aligner *aligner, Targets *batch)
 	while (first < batch->count && narrow[first].score != OVERFLOWED)
 		first++;
 	if (first == batch->count)
-		return false;
+		return;
 
-	Task *tasks = palloc(batch->count * sizeof(Task));
-	Alignment *results = palloc(batch->count * sizeof(Alignment));
+	Task *tasks = MemoryContextAlloc(aligner->batch_context, batch->count * sizeof(Task));
+	Alignment *results =
+		MemoryContextAlloc(aligner->batch_context, batch->count * sizeof(Alignment));
 	uint64 letters = 0;
 	uint64 overflowed = 0;
 
@@ -217,58 +217,93 @@ mend_overflows(Aligner *aligner, Targets *batch)
 	for (uint32 i = first; i < batch->count; i++)
 		if (results[i].score == OVERFLOWED)
 			results[i] = *wide++;
+}
+
+/* Gets further rows ready, which may be none. Returns false at the end. */
+static bool
+find_rows(Aligner *aligner)
+{
+	Targets *batch = &aligner->batch;
+
+	aligner->given = aligner->count = 0;
+	if (aligner->untraced_count > 0)
+	{
+		trace_some(aligner);
+		return true;
+	}
+	MemoryContextReset(aligner->batch_context);
+	if (!targets_next(batch))
+		return false;
+	if (batch->method != NULL)
+		mend_overflows(aligner, batch);
+	if (aligner->traceback)
+		choose_traced(aligner, batch);
+	else
+	{
+		aligner->tasks = batch->tasks;
+		aligner->found = batch->results;
+		aligner->count = batch->count;
+	}
 	return true;
 }
 
-static void
-put_scored_batch(Aligner *aligner, Targets *batch)
+static bool
+next_row(Pairs *rows, Datum *values, bool *nulls)
 {
-	bool is_copied = mend_overflows(aligner, batch);
+	Aligner *aligner = (Aligner *) rows;
 
-	if (aligner->traceback)
-		trace(aligner, batch, batch->results);
-	else
-		put_scores(aligner, batch);
-	if (is_copied)
+	do
 	{
-		pfree(unconstify(Task *, batch->tasks));
-		pfree(unconstify(void *, batch->results));
-	}
+		CHECK_FOR_INTERRUPTS();
+		for (; aligner->given < aligner->count; aligner->given++)
+			if (aligner->found[aligner->given].score >= aligner->min_score)
+			{
+				make_row(aligner, aligner->given++, values, nulls);
+				return true;
+			}
+	} while (find_rows(aligner));
+	solver_end(aligner->solver);
+	return false;
+}
+
+Pairs *
+align_pairs(FunctionCallInfo fcinfo)
+{
+	Aligner *aligner = palloc0(sizeof(Aligner));
+	Alphabet *alphabet = &aligner->alphabet;
+	Texts *texts = &aligner->texts;
+	Method *narrow = &aligner->methods.narrow;
+
+	read_options(aligner, PG_GETARG_JSONB_P(2));
+	initStringInfo(&aligner->cigar);
+	texts_from_array(texts, PG_GETARG_ARRAYTYPE_P(1));
+	alphabet_init(alphabet, PG_GETARG_TEXT_PP(0), aligner->parameters.has_matrix);
+	aligner->methods = align_methods(&aligner->parameters, alphabet);
+	aligner->batch_context =
+		AllocSetContextCreate(CurrentMemoryContext, "gpu_align batch", ALLOCSET_SMALL_SIZES);
+	aligner->rows.next = next_row;
+
+	bool scores_first = !aligner->traceback || aligner->min_score > 0;
+	double host_ms = HOST_MS_PER_ENTRY * alphabet->query_length * texts->size;
+
+	if (!scores_first)
+		narrow->narrow_item = NULL;
+	aligner->solver =
+		scores_first ? solver_begin(fcinfo, narrow, host_ms)
+					 : solver_begin(fcinfo, &aligner->methods.tracing, TRACE_SLOWDOWN * host_ms);
+	align_set_table(aligner->solver, &aligner->parameters, alphabet, texts->size, narrow);
+	targets_begin(&aligner->batch, texts, aligner->solver, &alphabet->encoder,
+				  scores_first ? narrow : NULL, &aligner->parameters);
+	return &aligner->rows;
 }
 
 PG_FUNCTION_INFO_V1(gpu_align);
 Datum
 gpu_align(PG_FUNCTION_ARGS)
 {
-	Aligner aligner = {.rows = (ReturnSetInfo *) fcinfo->resultinfo};
-	Alphabet alphabet;
-	Texts texts;
-	Targets batch;
+	ReturnSetInfo *result = (ReturnSetInfo *) fcinfo->resultinfo;
 
-	read_options(&aligner, PG_GETARG_JSONB_P(2));
 	InitMaterializedSRF(fcinfo, 0);
-	initStringInfo(&aligner.cigar);
-	texts_from_array(&texts, PG_GETARG_ARRAYTYPE_P(1));
-	alphabet_init(&alphabet, PG_GETARG_TEXT_PP(0), aligner.parameters.has_matrix);
-	aligner.methods = align_methods(&aligner.parameters, &alphabet);
-
-	Method *narrow = &aligner.methods.narrow;
-	bool scores_first = !aligner.traceback || aligner.min_score > 0;
-	double host_ms = HOST_MS_PER_ENTRY * alphabet.query_length * texts.size;
-	Solver *solver = scores_first
-						 ? solver_begin(fcinfo, narrow, host_ms)
-						 : solver_begin(fcinfo, &aligner.methods.tracing, TRACE_SLOWDOWN * host_ms);
-
-	if (!scores_first)
-		narrow->narrow_item = NULL;
-	align_set_table(solver, &aligner.parameters, &alphabet, texts.size, narrow);
-	targets_begin(&batch, &texts, solver, &alphabet.encoder, scores_first ? narrow : NULL,
-				  &aligner.parameters);
-	while (targets_next(&batch))
-		if (scores_first)
-			put_scored_batch(&aligner, &batch);
-		else
-			trace(&aligner, &batch, NULL);
-	solver_end(solver);
+	pairs_store(align_pairs(fcinfo), result->setResult, result->setDesc);
 	return (Datum) 0;
 }

@@ -14,6 +14,7 @@
 #include "base/compat.h"
 #include "base/options.h"
 #include "diagonal/letters.h"
+#include "diagonal/pairs.h"
 #include "diagonal/similar_texts.h"
 #include "diagonal/solver.h"
 
@@ -44,6 +45,7 @@ typedef struct Need
 
 typedef struct SimilarJoin
 {
+	Pairs rows;
 	SimilarParameters parameters;
 	SimilarTexts queries;
 	SimilarTexts targets;
@@ -99,30 +101,6 @@ settle_parameters(SimilarJoin *join)
 	parameters->longest = join->targets.longest;
 	parameters->rows = widest <= 1 ? ASCII_ROWS : ROW_OF(0, widest);
 	parameters->lanes = Max(Min(lanes, MAX_LANE_LETTERS / (join->queries.longest + 1)), 1);
-}
-
-static SimilarJoin *
-begin_join(FunctionCallInfo fcinfo)
-{
-	SimilarJoin *join = palloc0(sizeof(SimilarJoin));
-	bool ignore_case = read_options(&join->parameters, PG_GETARG_JSONB_P(2));
-
-	join->queries = similar_texts_read(PG_GETARG_ARRAYTYPE_P(0), ignore_case);
-	join->targets = similar_texts_read(PG_GETARG_ARRAYTYPE_P(1), ignore_case);
-	settle_parameters(join);
-
-	/* With no cutoff every query has `top` pairs, if there are so many targets. */
-	uint32 top = join->parameters.top;
-	uint32 room = join->parameters.cutoff == MAX_LETTERS ? top : Min(top, FIRST_ROOM);
-
-	join->needs = MemoryContextAllocHuge(CurrentMemoryContext, join->queries.count * sizeof(Need));
-	for (uint32 i = 0; i < join->queries.count; i++)
-		join->needs[i].room = room;
-	join->pairs =
-		MemoryContextAllocHuge(CurrentMemoryContext, join->targets.count * sizeof(uint64));
-	join->solver = solver_create(&method, host_ms(join));
-	similar_targets_upload(&join->targets, join->solver->table);
-	return join;
 }
 
 /* A query's targets and room, which is no more than the targets that one lane can get. */
@@ -260,6 +238,52 @@ find_pair(SimilarJoin *join)
 	return true;
 }
 
+static bool
+next_row(Pairs *rows, Datum *values, bool *nulls)
+{
+	SimilarJoin *join = (SimilarJoin *) rows;
+
+	if (!find_pair(join))
+	{
+		join->solver->run->stats.bytes = (int64) (join->queries.size + join->targets.size);
+		solver_end(join->solver);
+		return false;
+	}
+
+	uint64 pair = join->pairs[join->given++];
+
+	values[0] = UInt32GetDatum(join->queries.items[join->next - 1].number + 1);
+	values[1] = UInt32GetDatum((uint32) pair + 1);
+	values[2] = UInt32GetDatum(pair >> 32);
+	nulls[0] = nulls[1] = nulls[2] = false;
+	return true;
+}
+
+Pairs *
+similar_pairs(FunctionCallInfo fcinfo)
+{
+	SimilarJoin *join = palloc0(sizeof(SimilarJoin));
+	bool ignore_case = read_options(&join->parameters, PG_GETARG_JSONB_P(2));
+
+	join->queries = similar_texts_read(PG_GETARG_ARRAYTYPE_P(0), ignore_case);
+	join->targets = similar_texts_read(PG_GETARG_ARRAYTYPE_P(1), ignore_case);
+	settle_parameters(join);
+
+	/* With no cutoff every query has `top` pairs, if there are so many targets. */
+	uint32 top = join->parameters.top;
+	uint32 room = join->parameters.cutoff == MAX_LETTERS ? top : Min(top, FIRST_ROOM);
+
+	join->needs = MemoryContextAllocHuge(CurrentMemoryContext, join->queries.count * sizeof(Need));
+	for (uint32 i = 0; i < join->queries.count; i++)
+		join->needs[i].room = room;
+	join->pairs =
+		MemoryContextAllocHuge(CurrentMemoryContext, join->targets.count * sizeof(uint64));
+	join->solver = solver_create(&method, host_ms(join));
+	similar_targets_upload(&join->targets, join->solver->table);
+	join->rows.next = next_row;
+	return &join->rows;
+}
+
 PG_FUNCTION_INFO_V1(gpu_similar);
 Datum
 gpu_similar(PG_FUNCTION_ARGS)
@@ -275,24 +299,16 @@ gpu_similar(PG_FUNCTION_ARGS)
 		if (get_call_result_type(fcinfo, NULL, &call->tuple_desc) != TYPEFUNC_COMPOSITE)
 			elog(ERROR, "return type must be a row type");
 		BlessTupleDesc(call->tuple_desc);
-		call->user_fctx = begin_join(fcinfo);
+		call->user_fctx = similar_pairs(fcinfo);
 		MemoryContextSwitchTo(caller);
 	}
 	call = SRF_PERCALL_SETUP();
 
-	SimilarJoin *join = call->user_fctx;
+	Pairs *rows = call->user_fctx;
+	Datum values[MAX_PAIR_COLUMNS];
+	bool nulls[MAX_PAIR_COLUMNS];
 
-	if (!find_pair(join))
-	{
-		join->solver->run->stats.bytes = (int64) (join->queries.size + join->targets.size);
-		solver_end(join->solver);
+	if (!rows->next(rows, values, nulls))
 		SRF_RETURN_DONE(call);
-	}
-
-	uint64 pair = join->pairs[join->given++];
-	Datum values[] = {UInt32GetDatum(join->queries.items[join->next - 1].number + 1),
-					  UInt32GetDatum((uint32) pair + 1), UInt32GetDatum(pair >> 32)};
-	bool nulls[lengthof(values)] = {false};
-
 	SRF_RETURN_NEXT(call, HeapTupleGetDatum(heap_form_tuple(call->tuple_desc, values, nulls)));
 }

@@ -24,7 +24,10 @@ add_paths(PlannerInfo *root, RelOptInfo *rel, Index index, RangeTblEntry *table)
 	if (table->rtekind == RTE_FUNCTION)
 		rows_check_parallel_safety(rel, table);
 	if (table->rtekind == RTE_FUNCTION && enable_streaming)
+	{
 		rows_replace_paths(root, rel, table);
+		pairs_replace_paths(root, rel, table);
+	}
 	if (previous_hook != NULL)
 		previous_hook(root, rel, index, table);
 }
@@ -36,10 +39,11 @@ plan_install(void)
 							 "Lets the planner gather rows into batches for gpu_contains.", NULL,
 							 &enable_batching, true, PGC_USERSET, GUC_EXPLAIN, NULL, NULL, NULL);
 	DefineCustomBoolVariable("gpuxml.enable_streaming",
-							 "Lets the planner stream the rows of the _rows functions.", NULL,
+							 "Lets the planner stream the rows of functions in FROM.", NULL,
 							 &enable_streaming, true, PGC_USERSET, GUC_EXPLAIN, NULL, NULL, NULL);
 	RegisterCustomScanMethods(&contains_scan_methods);
 	RegisterCustomScanMethods(&rows_scan_methods);
+	RegisterCustomScanMethods(&pairs_scan_methods);
 	previous_hook = set_rel_pathlist_hook;
 	set_rel_pathlist_hook = add_paths;
 }

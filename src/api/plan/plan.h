@@ -1,6 +1,7 @@
 /*
- * Two plan nodes that make up for how PostgreSQL calls functions: GpuContains gathers a table's
- * rows into batches for gpu_contains(), and GpuRows streams the _rows functions.
+ * Plan nodes that make up for how PostgreSQL calls functions: GpuContains gathers a table's rows
+ * into batches for gpu_contains(), GpuRows streams the _rows functions, and GpuPairs streams
+ * gpu_align() and gpu_similar().
  *
  * Those functions have planner support functions, which PostgreSQL calls while it simplifies a
  * query. That loads this library before any path is made, so it needs no preloading.
@@ -27,6 +28,11 @@ extern CustomScan *scan_for_path(const CustomPath *path, List *target_list, List
 
 /* A zeroed node of `size` bytes that begins with a CustomScanState. */
 extern Node *state_for_scan(size_t size, const CustomExecMethods *methods);
+
+extern bool uses_whole_row(const RelOptInfo *rel);
+
+/* Whether an expression may read one of these executor parameters. */
+extern bool depends_on(Node *expression, Bitmapset *parameters);
 
 /* What a node has done so far, for EXPLAIN ANALYZE. */
 typedef struct Usage
@@ -76,5 +82,9 @@ extern bool type_converts_in_workers(Oid type);
 
 /* The FormatKind of the function that `node` calls, or -1. */
 extern int rows_format_of(const Node *node);
+
+/* GpuPairs. Its custom_exprs is the call, and its custom_scan_tlist the function's columns. */
+extern const CustomScanMethods pairs_scan_methods;
+extern void pairs_replace_paths(PlannerInfo *root, RelOptInfo *rel, RangeTblEntry *table);
 
 #endif

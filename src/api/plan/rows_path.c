@@ -32,7 +32,7 @@ rows_format_of(const Node *node)
 															: -1;
 }
 
-static bool
+bool
 uses_whole_row(const RelOptInfo *rel)
 {
 	Bitmapset *used = NULL;

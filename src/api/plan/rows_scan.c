@@ -84,7 +84,7 @@ count_used_columns(const Plan *plan, int columns)
 	return columns;
 }
 
-static bool
+bool
 depends_on(Node *expression, Bitmapset *parameters)
 {
 	if (expression == NULL)
