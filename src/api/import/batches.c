@@ -201,7 +201,7 @@ sort_documents(const ImportRequest *request, const InputOptions *input, const Li
 	for (uint32 size = HEAD_SIZE; s.needs_more; size *= 4)
 	{
 		s = (Sorting){request, CurrentMemoryContext, scratch, column_names,
-					  .may_grow = size < Min(gpuxml_max_record_size, MAX_HEAD_SIZE)};
+					  .may_grow = size < (uint32) Min(gpuxml_max_record_size, MAX_HEAD_SIZE)};
 		visit_heads(request->source, input, size, sort_document, &s);
 	}
 	MemoryContextDelete(scratch);

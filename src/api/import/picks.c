@@ -211,7 +211,8 @@ draft_columns(XmlPlanner *p, TablePlan *table)
 
 		if (d.levels == 1 || (count_fitting(&d) == list_length(d.picks) && !must_split))
 			break;
-		d = (Draft){p, table, d.levels - 1, d.splits || must_split};
+		d = (Draft){
+			.planner = p, .table = table, .levels = d.levels - 1, .splits = d.splits || must_split};
 	}
 	if (count_fitting(&d) < list_length(d.picks))
 	{

@@ -28,8 +28,9 @@ add_value_columns(ImportTable *table, const TablePlan *plan, bool is_lone)
 
 		/* An attribute says little without its element: `amount_currency`. */
 		if (pick->name == NULL)
-			labels[i] = (Label){pick->outline, plan->rows, NULL,
-								outline_is_attribute(pick->outline) ? 2 : 1};
+			labels[i] = (Label){.outline = pick->outline,
+								.top = plan->rows,
+								.words = outline_is_attribute(pick->outline) ? 2 : 1};
 		else
 			labels[i].name = pstrdup(pick->name);
 	}
@@ -128,8 +129,9 @@ name_tables(Design *design, const List *plans, const ImportRequest *request, con
 			table->name = free_table_name(design, main_table_name(request, plan->rows));
 		if (is_main && (request->appends || !OidIsValid(existing_table(design, table->name))))
 			main_name = table->name;
-		labels[i] = table->name != NULL ? (Label){.name = table->name}
-										: (Label){plan->rows, NULL, plan->suffix, 1};
+		labels[i] = table->name != NULL
+						? (Label){.name = table->name}
+						: (Label){.outline = plan->rows, .suffix = plan->suffix, .words = 1};
 	}
 	spell_labels(labels, count, true);
 	for (int i = 0; i < count; i++)
