@@ -76,7 +76,7 @@ find_matches_call(Node *node, MatchesSearch *search)
 static FuncExpr *
 matches_call_for(PlannerInfo *root, const RelOptInfo *rel)
 {
-	MatchesSearch search = {rel->relid};
+	MatchesSearch search = {.relid = rel->relid};
 
 	if (rel->reloptkind != RELOPT_BASEREL)
 		return NULL;
@@ -94,8 +94,9 @@ matches_call_for(PlannerInfo *root, const RelOptInfo *rel)
 static bool
 needs_batch(Expr *condition, const RelOptInfo *rel, const FuncExpr *matches)
 {
-	return matches != NULL ? find_matches_call((Node *) condition, &(MatchesSearch){rel->relid})
-						   : can_be_batched(condition);
+	return matches != NULL
+			   ? find_matches_call((Node *) condition, &(MatchesSearch){.relid = rel->relid})
+			   : can_be_batched(condition);
 }
 
 /*
