@@ -165,11 +165,16 @@ def schema():
     with connect() as connection:
         connection.execute("CREATE EXTENSION IF NOT EXISTS amcheck")
         connection.execute("CREATE EXTENSION IF NOT EXISTS pageinspect")
-        connection.execute("""
-            CREATE SCHEMA indexed;
-            CREATE COLLATION indexed.language (provider = icu, locale = 'de');
-            CREATE COLLATION indexed.caseless
-                (provider = icu, locale = '@colStrength=secondary', deterministic = false)""")
+        connection.execute("CREATE SCHEMA indexed")
+
+        # Without ICU, any locale but "C" still has its keys compared by PostgreSQL.
+        has_icu = one(connection, "SELECT bool_or(collprovider = 'i') FROM pg_collation")
+        for name, icu in (
+            ("language", "locale = 'de'"),
+            ("caseless", "locale = '@colStrength=secondary', deterministic = false"),
+        ):
+            options = f"provider = icu, {icu}" if has_icu else "locale = 'C.UTF-8'"
+            connection.execute(f"CREATE COLLATION indexed.{name} ({options})")
         yield
         connection.execute("DROP SCHEMA indexed CASCADE")
 
