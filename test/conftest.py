@@ -17,7 +17,8 @@ DEVICES = os.environ.get("DEVICES", "host cpu shape").split()
 SEED = int(os.environ.get("SEED", "1"))
 CORPUS = Path(os.environ.get("CORPUS", ROOT.parent / "shared/corpus"))
 
-needs_corpus = pytest.mark.skipif(not CORPUS.is_dir(), reason="no corpus folder")
+NO_CORPUS = f"conformance is not tested: there is no corpus at {CORPUS}; set CORPUS to its folder"
+needs_corpus = pytest.mark.skipif(not CORPUS.is_dir(), reason=NO_CORPUS)
 
 
 def connect(device=None, **parameters):
