@@ -4,7 +4,10 @@ import json
 
 import psycopg
 import pytest
-from conftest import CORPUS
+from conftest import CORPUS, NO_CORPUS
+
+if not CORPUS.is_dir():
+    pytest.skip(NO_CORPUS, allow_module_level=True)
 
 # What the error must say, for each small case that is due one.
 ERRORS = {
@@ -13,7 +16,7 @@ ERRORS = {
     "control-char-strict": ["character", "row 2"],
 }
 
-# The W3C tests on which the verdict differs by design. docs/dtd.md says why.
+# The W3C tests on which the verdict differs by design. docs/xml.md says why.
 EXCEPTIONS = {"eduni/errata-3e/E13.xml"}
 
 

@@ -1,4 +1,4 @@
-"""Ways in which an OpenCL driver could harm a backend. docs/devices.md lists them."""
+"""Ways in which an OpenCL driver could harm a backend. docs/drivers.md lists them."""
 
 import os
 import re

@@ -26,9 +26,9 @@ static const struct
 		  "headings", "keep_empty_rows", "quote", "ragged", "skip"),
 	GROUP(OPTIONS_OF_LOADS, "columns", "conflict_columns", "file_log", "on_conflict",
 		  "on_file_error", "reject_table"),
-	GROUP(OPTIONS_OF_OTHERS, "gap_extend", "gap_open", "html", "if_exists", "ignore_case", "match",
-		  "matrix", "max_distance", "min_score", "mismatch", "network", "paths", "row_path",
-		  "sample_size", "table", "top", "traceback", "types", "whole_word"),
+	GROUP(OPTIONS_OF_OTHERS, "gap_extend", "gap_open", "html", "if_exists", "ignore_case", "large",
+		  "match", "matrix", "max_distance", "min_score", "mismatch", "network", "paths",
+		  "row_path", "sample_size", "table", "top", "traceback", "types", "whole_word"),
 };
 
 List *

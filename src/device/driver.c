@@ -1,4 +1,4 @@
-/* Keeps OpenCL drivers from harming the backend. docs/devices.md says what each remedy is for. */
+/* Keeps OpenCL drivers from harming the backend. docs/drivers.md says what each remedy is for. */
 #include "postgres.h"
 
 #include <dlfcn.h>
