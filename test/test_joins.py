@@ -195,6 +195,27 @@ def test_matches_over_a_table(db):
     assert db.execute("SELECT rows FROM gpuxml_last_run()").fetchone() == (4000,)
 
 
+@pytest.mark.parametrize(
+    ("call", "rest"),
+    [
+        ("gpu_matches(ARRAY[unnest('{ab,cd}'::text[])], body)", ""),
+        ("gpu_matches('{ab}', body, unnest('{\"{}\"}'::jsonb[]))", ""),
+        ("gpu_matches(array_agg('ab'::text), body)", "GROUP BY body"),
+        ("gpu_matches(ARRAY[(row_number() OVER ())::text], body)", ""),
+        ("CASE WHEN body = '' THEN gpu_matches((SELECT ARRAY[body] FROM posts), body) END", ""),
+    ],
+)
+def test_matches_whose_arguments_a_scan_may_not_evaluate(call, rest):
+    with connect("host") as db:
+        db.execute(
+            """CREATE TEMP TABLE posts AS
+               SELECT md5(i::text) AS body FROM generate_series(1, 3000) i; ANALYZE posts"""
+        )
+        first = "CASE WHEN gpu_matches('{ab}', body) = '{}' THEN 1 END"
+        NODE.check(db, f"SELECT {first} FROM posts {rest}")
+        NODE.check(db, f"SELECT {call} FROM posts {rest}", used=False)
+
+
 def test_matches_of_all_keywords(db):
     call = """SELECT gpu_matches('{b,NULL,a}', %s, '{"match": "all"}')"""
     assert db.execute(call, ["ab"]).fetchone() == (["b", "a"],)

@@ -144,4 +144,10 @@ input_function_call_softly(FmgrInfo *input, char *text, Oid parameter, int32 typ
 #define RIGHTMOST_BTREE_LEAF(index) _bt_get_endpoint(index, 0, true, NULL)
 #endif
 
+#if PG_VERSION_NUM >= 170000
+#define IS_MERGE_ACTION(node) IsA(node, MergeSupportFunc)
+#else
+#define IS_MERGE_ACTION(node) false
+#endif
+
 #endif

@@ -57,6 +57,12 @@ find_matches_call(Node *node, MatchesSearch *search)
 {
 	if (node == NULL || IsA(node, Query))
 		return false;
+
+	/* The scan evaluates the keywords, which CASE may be there to prevent. */
+	if (IsA(node, CaseExpr))
+		return find_matches_call((Node *) ((CaseExpr *) node)->arg, search) ||
+			   find_matches_call((Node *) linitial_node(CaseWhen, ((CaseExpr *) node)->args)->expr,
+								 search);
 	if (!is_call_of(node, "gpu_matches", gpu_matches))
 		return expression_tree_walker(node, find_matches_call, search);
 
