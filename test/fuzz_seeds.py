@@ -1,9 +1,15 @@
 """The inputs that each target starts from, and the words that libFuzzer may insert."""
 
+import bz2
 import gzip
+import io
 import json
+import lzma
 import random
 import re
+import subprocess
+import tarfile
+import zipfile
 import zlib
 
 import xml_generators
@@ -20,6 +26,11 @@ WORDS = {
     "delimited": [*"\t,;|\"'\\#", "\r\n", "\\N", "\\.", "\\x41", "\\101", "sep=", "\ufeff", "NA"],
     "compression": [SEPARATOR],
     "inflate": ["\0\0", "\3\0"],
+    "archive": ["PK\1\2", "PK\3\4", "PK\5\6", "PK\6\6", "PK\7\b", "ustar", "BZh9", ".tsv"],
+    "filter": [SEPARATOR, *",\n%_\\é", "NaN", "-Infinity", "-0", "e-40", "\u212a", "+05:30"],
+    "settle": [*"\n/.,-' ", "13", "31", "2024", "000", "e3", " 10:00", "\u00a0", "Mar"],
+    "upsert": [SEPARATOR, " ", "é", "a" * 16],
+    "joins": [SEPARATOR, "é", "日", "a" * 63],
     "grammar": [SEPARATOR, " -> ", " | ", "'a'", '"b"', "''", "\n", "S", "#"],
     "xml": [
         *xml_generators.HIDDEN,
@@ -133,6 +144,82 @@ def inflate(rng):
     return [*seeds, *(gzip.compress(page[:size], mtime=0) * 3 for size in (0, 50, 900))]
 
 
+def archive(rng):
+    def zipped(members):
+        with zipfile.ZipFile(packed := io.BytesIO(), "w") as writer:
+            for name, data in members.items():
+                entry = zipfile.ZipInfo(name)
+                entry.compress_type = rng.choice([zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED])
+                with writer.open(entry, "w", force_zip64=rng.random() < 0.3) as member:
+                    member.write(data)
+        return packed.getvalue()
+
+    def tarred(members):
+        kind = rng.choice([tarfile.GNU_FORMAT, tarfile.PAX_FORMAT])
+        with tarfile.open(fileobj=(packed := io.BytesIO()), mode="w", format=kind) as writer:
+            for name, data in members.items():
+                entry = tarfile.TarInfo(name)
+                entry.size = len(data)
+                writer.addfile(entry, io.BytesIO(data))
+            size = writer.offset + 2 * tarfile.BLOCKSIZE
+        return packed.getvalue()[:size]
+
+    def zstd(data):
+        return subprocess.run(["zstd"], input=data, capture_output=True, check=True).stdout
+
+    def text():
+        return "".join(f"{n}\t{n * n:x}\n" for n in range(rng.choice([0, 3, 50]))).encode()
+
+    codecs = [bytes, lambda data: gzip.compress(data, mtime=0), bz2.compress, zstd]
+    codecs.append(lambda data: lzma.compress(data, preset=0))
+    seeds = [codec(text()) + codec(text()) for codec in codecs * 2]
+    for _ in range(20):
+        names = rng.sample(["a.tsv", "b/é.tsv", "c.txt", "d" * 120 + ".tsv"], 2)
+        members = {name: text() for name in names}
+        seeds += [zipped(members), rng.choice(codecs)(tarred(members))]
+    return seeds
+
+
+def filter_(rng):
+    kinds = [
+        ["0", "-0", "7", "1.5", "1e-40", "NaN", "-Infinity", "10000", ""],
+        ["2024-02-29", "04/03/2024", "25/03/2024", "1999-12-31 23:00+01", "infinity", ""],
+        ["a", "ab ", "a%", "_b", "é", "a b", "%a%", '""', ""],
+    ]
+    return [
+        "".join(f"{rng.choice(kind)},{rng.choice(kind)}\n" for _ in range(rng.randrange(30)))
+        + SEPARATOR
+        + rng.choice(kind)
+        for kind in kinds * 100
+    ]
+
+
+def settle(rng):
+    kinds = [
+        ["04/03/2024", "25/03/2024", "03/25/2024", "1.2.03", "2024-03-04", "4/3/24 1:02 PM"],
+        ["1,234", "1.234", "1,5", "1.5", "1.234,5", "1,234.5", "1 234", "12", "1,234,567"],
+    ]
+    columns = (rng.choices(rng.sample(kind, 2), [9, 1], k=20) for kind in kinds * 100)
+    return ["\n".join(column) for column in columns]
+
+
+def upsert(rng):
+    def keys():
+        stem = rng.choice(["", "é", "k" * 20])
+        numbers = rng.choices(range(rng.choice([5, 1000])), k=rng.choice([3, 90]))
+        return " ".join(f"{stem}{n:03}" for n in rng.choice([sorted, list])(numbers))
+
+    return [keys() + SEPARATOR + keys() for _ in range(60)]
+
+
+def joins(rng):
+    def texts():
+        stem = "".join(rng.choices("abé", k=rng.choice([0, 4, 62, 130])))
+        return [stem[rng.randrange(3) :] + rng.choice(["", "a", "ba"]) for _ in range(5)]
+
+    return [SEPARATOR.join(texts()) for _ in range(60)]
+
+
 def grammar(rng):
     texts = literals("diagonal")
     sentences = [*(text for text in texts if len(text) < 40), "a b", "a a b b", "( )"]
@@ -169,6 +256,11 @@ MAKERS = [
     copy,
     compression,
     inflate,
+    archive,
+    filter_,
+    settle,
+    upsert,
+    joins,
     grammar,
     xml,
     paths,

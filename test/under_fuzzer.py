@@ -20,6 +20,7 @@ TARGETS = sorted(path.stem for path in FOLDER.glob("targets/*.sql"))
 # With no time given, a run is a fixed number of inputs from the seed, and keeps nothing.
 SECONDS = int(os.environ.get("FUZZ_SECONDS", "0"))
 QUICK_RUNS = 4000
+FEWER_QUICK_RUNS = {"filter": 1500, "upsert": 300}  # each of their inputs writes files
 
 ARGUMENTS = ["-max_len=4096", "-timeout=60", "-rss_limit_mb=4096", "-print_final_stats=1"]
 
@@ -67,7 +68,8 @@ def wait_for_server():
 def fuzz(target, folder):
     """Fuzzes until the backend exits, and returns libFuzzer's log."""
     (folder / "words").write_text(fuzz_seeds.dictionary(target))
-    limit = [f"-max_total_time={SECONDS}"] if SECONDS else [f"-runs={QUICK_RUNS}", f"-seed={SEED}"]
+    runs = FEWER_QUICK_RUNS.get(target, QUICK_RUNS)
+    limit = [f"-max_total_time={SECONDS}"] if SECONDS else [f"-runs={runs}", f"-seed={SEED}"]
     files = [f"-dict={folder}/words", f"-artifact_prefix={folder}/inputs/", f"{folder}/inputs"]
     with connect() as db:
         db.execute(f"CREATE DATABASE fuzz_{target} TEMPLATE template0")
