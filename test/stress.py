@@ -1,20 +1,23 @@
 """Many connections load, scan, and are cancelled and terminated, on the server that PGHOST names.
 
+The server must run on this machine.
 It fails on a crash, a hang, a wrong or lost row, a slow cancel, or memory that grows.
 """
 
 import argparse
 import os
 import random
+import shutil
 import statistics
 import sys
+import tempfile
 import threading
 import time
 from collections import Counter
 from pathlib import Path
 
 import psycopg
-from driver.statements import STATEMENTS, setup
+from driver.statements import STATEMENTS, STORED, setup, setup_stored
 
 sys.path.append(str(Path(__file__).parents[1]))
 from bench.memory import private_mb
@@ -26,15 +29,23 @@ GROWTH_MB = 32
 AUDIT_SECONDS = 5
 FIRST_CALL_SECONDS = 0.3  # in which a backend starts its driver and loads programs
 INTERRUPTED = 0.3  # of the statements
+ON_OTHER_DEVICES = 0.2
 
 # Every load brings the same rows, and adds a line to the ledger in its transaction.
 DIGESTS = {
     name: f"SELECT count(*), sum(hashtext(r::text)) FROM ({statement}) r"
-    for name, statement in STATEMENTS.items()
+    for name, statement in (STATEMENTS | STORED).items()
 }
-LOADS = [name for name in STATEMENTS if name.endswith("_load")]
-LOADED = "SELECT count(*), coalesce(sum(hashtext(r::text)), 0) FROM loaded r"
+LOADS = [name for name in DIGESTS if name.endswith("_load")]
+CONTENTS = "SELECT count(*), coalesce(sum(hashtext(r::text)), 0) FROM {} r"
+LOADED = CONTENTS.format("loaded")
 LEDGER = "SELECT coalesce(sum(rows), 0), coalesce(sum(digest), 0) FROM ledger"
+
+# However many upserts or logged loads commit, these tables hold their rows once.
+FILLED_ONCE = ["keyed", "logged"]
+TRUNCATE = "TRUNCATE ledger, loaded, keyed, logged, log"
+CHECK_INDEXES = """SELECT bt_index_check(indexrelid, true) FROM pg_index
+                   WHERE indrelid IN ('loaded'::regclass, 'keyed'::regclass)"""
 
 
 def connect(device):
@@ -52,27 +63,37 @@ class Stress:
         self.admin = connect("host")  # a crash anywhere ends this connection too
         self.problems, self.cancel_seconds, self.growth_mb = [], [], []
         self.counts = Counter()
-        self.answers, self.ledger_lines = {}, {}
+        self.answers, self.ledger_lines, self.when_filled = {}, {}, {}
         self.deadline = 0
 
-    def prepare(self):
+    def prepare(self, folder):
         """Takes the right answers from the host device, and fills the kernel cache."""
         self.admin.execute(setup(self.options.rows, kind=""))
+        self.admin.execute(setup_stored(self.options.rows, folder))
         self.admin.execute("CREATE TABLE ledger (rows bigint, digest bigint)")
         with connect(self.options.device) as db:
             for name, digest in DIGESTS.items():
                 self.answers[name] = self.admin.execute(digest).fetchone()
                 self.ledger_lines[name] = self.admin.execute(LOADED).fetchone()
+                for table in FILLED_ONCE:
+                    if (found := self.admin.execute(CONTENTS.format(table)).fetchone())[0]:
+                        self.when_filled[table] = found
+                self.admin.execute(TRUNCATE)
                 if db.execute(digest).fetchone() != self.answers[name]:
                     self.problems.append(f"{name} differs between devices")
-                self.admin.execute("TRUNCATE loaded")
+                self.admin.execute(TRUNCATE)
             print("Device:", *db.execute("SELECT device FROM gpuxml_last_run()").fetchone())
 
     def audit(self, db):
         with db.transaction():
             db.execute(f"SET LOCAL lock_timeout = '{HANG_SECONDS}s'; LOCK ledger, loaded")
             found, expected = db.execute(LOADED).fetchone(), db.execute(LEDGER).fetchone()
-            db.execute("TRUNCATE loaded, ledger")
+            for table in FILLED_ONCE:
+                held = db.execute(CONTENTS.format(table)).fetchone()
+                if held not in ((0, 0), self.when_filled[table]):
+                    self.problems.append(f"{table} holds {held}, not {self.when_filled[table]}")
+            db.execute(CHECK_INDEXES)
+            db.execute(TRUNCATE)
         self.counts["rows audited"] += found[0]
         if found != expected:
             self.problems.append(
@@ -149,20 +170,35 @@ class Worker(threading.Thread):
         [(contexts,)] = self.db.execute(
             "SELECT sum(total_bytes)::float8 / 2 ^ 20 FROM pg_backend_memory_contexts"
         )
-        is_local = self.db.info.host.startswith("/")
-        return [held, contexts, (is_local and private_mb(self.pid)) or 0]
+        return [held, contexts, private_mb(self.pid) or 0]
+
+    def choose_statement(self):
+        """Those that the backend has not run come sooner, since memory is measured after them."""
+        untried = [name for name in DIGESTS if name not in self.seconds]
+        is_hurried = untried and self.random.random() < 0.5
+        return self.random.choice(untried if is_hurried else list(DIGESTS) + LOADS)
+
+    def choose_device(self, name):
+        """What a backend keeps between calls has to follow it. Under auto, a call may move too."""
+        device = self.stress.options.device
+        if name in self.seconds and self.random.random() < ON_OTHER_DEVICES and device != "host":
+            device = self.random.choice(["host", "auto"])
+        self.db.execute("SELECT set_config('gpuxml.device', %s, false)", [device])
+        return device
 
     def work(self):
         baseline = None
         while time.monotonic() < self.stress.deadline:
-            name = self.random.choice(list(DIGESTS) + LOADS)
+            name = self.choose_statement()
             self.progress_at = time.monotonic()
+            device = self.choose_device(name)
 
             if self.random.random() < INTERRUPTED:
                 self.execute_interrupted(name)
                 continue
             self.execute(name)
-            self.seconds[name] = time.monotonic() - self.progress_at
+            if device == self.stress.options.device:
+                self.seconds[name] = time.monotonic() - self.progress_at
             if baseline is None and not self.mortal and len(self.seconds) == len(DIGESTS):
                 baseline = self.memory_mb()
         if baseline is not None:
@@ -220,19 +256,24 @@ def main():
     stress = Stress(parser.parse_args())
 
     stress.admin.execute(
-        f"CREATE EXTENSION IF NOT EXISTS gpuxml SCHEMA public; CREATE SCHEMA {SCHEMA}"
+        f"""CREATE EXTENSION IF NOT EXISTS gpuxml SCHEMA public; CREATE SCHEMA {SCHEMA};
+            CREATE EXTENSION IF NOT EXISTS amcheck SCHEMA {SCHEMA}"""
     )
     if not stress.options.device:
         has_gpu = stress.admin.execute("SELECT FROM gpuxml_devices() WHERE type = 'gpu'").rowcount
         stress.options.device = "gpu" if has_gpu else "cpu"
+    folder = Path(tempfile.mkdtemp(prefix="gpuxml-stress."))
+    folder.chmod(0o755)
     try:
-        stress.prepare()
+        stress.prepare(folder)
         supervise(stress)
         judge(stress)
     finally:
         print(*(f"FAILED: {problem}\n" for problem in stress.problems), sep="", end="")
         stress.admin.execute("SET lock_timeout = '60s'")
         stress.admin.execute(f"DROP SCHEMA {SCHEMA} CASCADE")
+        stress.admin.execute(f'DROP SERVER IF EXISTS "{folder.name}"')
+        shutil.rmtree(folder)
     return 1 if stress.problems else 0
 
 

@@ -5,10 +5,12 @@ import itertools
 import psycopg
 import pytest
 from driver.server import wait_until
-from driver.statements import STATEMENTS, setup
+from driver.statements import STATEMENTS, STORED, STORED_TABLES, TABLES, setup, setup_stored
 
 CLEAN = (psycopg.errors.OutOfMemory, psycopg.errors.SystemError)
 MEGABYTE = 1 << 20
+FILLED_BY_LOADS = ["loaded", "keyed", "logged", "log"]
+ALL_STATEMENTS = STATEMENTS | STORED
 
 # Long enough on the host for "auto" to want a device.
 HEAVY = "SELECT md5(gpu_html_text(repeat('<p>Cats &amp; dogs</p>', 400000)))"
@@ -16,8 +18,13 @@ HEAVY = "SELECT md5(gpu_html_text(repeat('<p>Cats &amp; dogs</p>', 400000)))"
 
 def start(server, kind, rows=20):
     server.start("-c shared_preload_libraries=gpuxml", SHIM_AS_GPU="1" if kind == "gpu" else None)
+    folder = server.folder / "files"
+    folder.mkdir(exist_ok=True)
+    folder.chmod(0o755)
     with server.connect() as db:
-        db.execute("DROP TABLE IF EXISTS inputs, loaded;" + setup(rows, kind=""))
+        db.execute(f"DROP TABLE IF EXISTS {TABLES}, {STORED_TABLES}")
+        db.execute(setup(rows, kind=""))
+        db.execute(setup_stored(rows, folder))
 
 
 def on_host(server, statement):
@@ -31,7 +38,7 @@ def last_device(db):
 
 def fails(server, db, counter, position, statement, expected):
     """Fails one call or allocation. Gives its name, or None if the statement has fewer."""
-    db.execute("DELETE FROM loaded")
+    db.execute(";".join(f"DELETE FROM {table}" for table in FILLED_BY_LOADS))
     setattr(server.control, counter, position)
     try:
         rows = db.execute(statement).fetchall()
@@ -42,7 +49,8 @@ def fails(server, db, counter, position, statement, expected):
     assert server.control.events == 0
     if rows is None:
         assert left == 0
-        assert db.execute("TABLE loaded").fetchall() == []
+        left_behind = " UNION ALL ".join(f"SELECT FROM {table}" for table in FILLED_BY_LOADS)
+        assert db.execute(left_behind).rowcount == 0
     else:
         assert rows == expected
     return None if left else server.control.failed.decode()
@@ -75,7 +83,7 @@ def assert_nothing_is_held(server, db):
 def test_each_call_of_a_started_device(server, kind):
     start(server, kind)
     with server.watched(kind) as db:
-        for name, statement in STATEMENTS.items():
+        for name, statement in ALL_STATEMENTS.items():
             expected = on_host(server, statement)
             failed = fail_each(server, db, "calls_to_go", statement, expected)
             assert {"clEnqueueNDRangeKernel", "clGetEventInfo"} <= failed, name
@@ -87,7 +95,7 @@ def test_each_allocation_of_a_started_device(server):
     with server.watched("gpu") as db:
         db.execute("SELECT gpuxml_devices()")
         failed = set()
-        for statement in STATEMENTS.values():
+        for statement in ALL_STATEMENTS.values():
             failed |= fail_each(
                 server, db, "allocations_to_go", statement, on_host(server, statement)
             )
@@ -98,7 +106,7 @@ def test_each_allocation_of_a_started_device(server):
 def test_each_allocation_of_a_new_backend(server):
     start(server, "host")
     failed = set()
-    for statement in STATEMENTS.values():
+    for statement in ALL_STATEMENTS.values():
         expected = on_host(server, statement)
         for position in itertools.count(1):
             with server.watched("host") as db:
@@ -129,6 +137,26 @@ def test_each_call_of_a_new_backend(server):
         if "clSetKernelArg" in failed:
             break
     assert {"clGetPlatformIDs", "clCreateContext", "clBuildProgram", "clCreateBuffer"} <= failed
+
+
+def test_each_call_of_a_move_from_the_host(server):
+    """Under auto a backend leaves a device that has failed, so each failure needs a new one."""
+    start(server, "gpu", rows=300)
+    statement = STATEMENTS["csv_rows"]
+    expected = on_host(server, statement)
+    notices = []
+    for position in itertools.count(1):
+        server.plant_costs(host=1e9)
+        with server.watched("gpu") as db:
+            db.execute(statement)
+            db.add_notice_handler(lambda notice: notices.append(notice.message_primary))
+            db.execute("SET gpuxml.device = auto; SET gpuxml.batch_size = 900")
+            db.execute("SET gpuxml.max_threads = 1; SET client_min_messages = debug1")
+            name = fails(server, db, "calls_to_go", position, statement, expected)
+            assert db.execute(statement).fetchall() == expected
+        if name in (None, "clEnqueueNDRangeKernel"):
+            break
+    assert name and any("moved" in notice for notice in notices)
 
 
 @pytest.mark.parametrize("route", ["pages", "tuples", "copy"])
