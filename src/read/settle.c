@@ -6,7 +6,7 @@
 
 #include "read/reader_state.h"
 #include "row/hints.h"
-#include "row/spelling.h"
+#include "row/text_clues.h"
 
 #define RULED_OUT (CLUE_NUMBER_STYLES | CLUE_DATE_ORDERS)
 

@@ -22,7 +22,9 @@
 
 #include "row/compat.h"
 #include "row/convert.h"
+#include "row/number_text.h"
 #include "row/spelling.h"
+#include "row/text_clues.h"
 
 void
 converter_init(Converter *converter, const Shape *shape, const ColumnType *type,

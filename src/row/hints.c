@@ -4,7 +4,8 @@
 #include "common/string.h"
 
 #include "row/hints.h"
-#include "row/spelling.h"
+#include "row/number_text.h"
+#include "row/text_clues.h"
 
 /* A hint looks no further into a value than the message shows. */
 #define HINTED_LENGTH 100

@@ -23,7 +23,7 @@
 #include "kernels/tuple/rare_types.h"
 #include "row/labels.h"
 #include "row/layout.h"
-#include "row/spelling.h"
+#include "row/number_text.h"
 #include "row/zone.h"
 
 #if defined(WORDS_BIGENDIAN) || MAXIMUM_ALIGNOF != 8 || ALIGNOF_DOUBLE != 8
