@@ -17,7 +17,7 @@ from collections import Counter
 from pathlib import Path
 
 import psycopg
-from driver.statements import STATEMENTS, STORED, setup, setup_stored
+from driver.statements import STATEMENTS, STORED, setup_inputs, setup_stored
 
 sys.path.append(str(Path(__file__).parents[1]))
 from bench.memory import private_mb
@@ -68,7 +68,7 @@ class Stress:
 
     def prepare(self, folder):
         """Takes the right answers from the host device, and fills the kernel cache."""
-        self.admin.execute(setup(self.options.rows, kind=""))
+        self.admin.execute(setup_inputs(self.options.rows, kind=""))
         self.admin.execute(setup_stored(self.options.rows, folder))
         self.admin.execute("CREATE TABLE ledger (rows bigint, digest bigint)")
         with connect(self.options.device) as db:

@@ -13,7 +13,7 @@ import psycopg
 import pytest
 from conftest import ROOT
 from driver.server import wait_until
-from driver.statements import COLUMNS, STATEMENTS, setup
+from driver.statements import COLUMNS, STATEMENTS, setup_inputs
 
 CALL = "SELECT gpu_html_text('<b>1</b> &lt; 2')"
 
@@ -163,7 +163,7 @@ def test_moving_in_the_middle_of_a_call(gpu_server):
     stayed = set(STATEMENTS)
     with gpu_server.connect("gpu") as db:
         db.execute("SELECT gpuxml_warm_up()")
-        db.execute(setup(300))
+        db.execute(setup_inputs(300))
         moves = []
         db.add_notice_handler(lambda notice: moves.append("moved" in notice.message_primary))
         for name, statement in STATEMENTS.items():

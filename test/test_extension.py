@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 from conftest import ROOT, connect
-from driver.statements import STATEMENTS, setup
+from driver.statements import STATEMENTS, setup_inputs
 
 MEMBERS = """SELECT classid, objid FROM pg_depend JOIN pg_extension e ON e.oid = refobjid
              WHERE extname = 'gpuxml' AND deptype = 'e'"""
@@ -81,7 +81,7 @@ def test_dump_and_restore(new_database, schema):
     with connect(dbname=source) as db:
         db.execute(f"CREATE SCHEMA IF NOT EXISTS {schema}; CREATE EXTENSION gpuxml SCHEMA {schema}")
         db.execute(f"SET search_path = public, {schema}")
-        db.execute(setup(20, kind=""))
+        db.execute(setup_inputs(20, kind=""))
         for name, statement in readers.items():
             db.execute(f"CREATE VIEW view_{name} AS {statement}")
             db.execute(f"CREATE MATERIALIZED VIEW kept_{name} AS {statement}")

@@ -5,7 +5,7 @@ import itertools
 import psycopg
 import pytest
 from driver.server import wait_until
-from driver.statements import STATEMENTS, STORED, STORED_TABLES, TABLES, setup, setup_stored
+from driver.statements import STATEMENTS, STORED, STORED_TABLES, TABLES, setup_inputs, setup_stored
 
 CLEAN = (psycopg.errors.OutOfMemory, psycopg.errors.SystemError)
 MEGABYTE = 1 << 20
@@ -23,7 +23,7 @@ def start(server, kind, rows=20):
     folder.chmod(0o755)
     with server.connect() as db:
         db.execute(f"DROP TABLE IF EXISTS {TABLES}, {STORED_TABLES}")
-        db.execute(setup(rows, kind=""))
+        db.execute(setup_inputs(rows, kind=""))
         db.execute(setup_stored(rows, folder))
 
 

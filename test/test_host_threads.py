@@ -6,13 +6,13 @@ from pathlib import Path
 import psycopg
 import pytest
 from conftest import connect
-from driver.statements import COLUMNS, STATEMENTS, setup
+from driver.statements import COLUMNS, STATEMENTS, setup_inputs
 
 
 @pytest.fixture(scope="module")
 def host(extension):
     with connect("host", prepare_threshold=None) as db:
-        db.execute(setup(2000))
+        db.execute(setup_inputs(2000))
         yield db
 
 

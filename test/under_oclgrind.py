@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from conftest import ROOT, connect
-from driver.statements import STATEMENTS, setup
+from driver.statements import STATEMENTS, setup_inputs
 
 # Oclgrind reports on the server's standard error, and goes on.
 LOG = Path(os.environ["PGHOST"]) / "log"
@@ -75,7 +75,7 @@ def test_statement(name, shape):
         db.add_notice_handler(
             lambda notice: launched.update(re.findall(r" ms +\d+  (\w+)", notice.message_primary))
         )
-        db.execute(setup(40))
+        db.execute(setup_inputs(40))
         db.execute(PARTITIONS)
         db.execute("SET gpuxml.device = host")
         expected = db.execute(CASES[name]).fetchall()

@@ -23,7 +23,7 @@ def zip_of(*members):
     return archive.getvalue()
 
 
-def setup(n, kind="TEMP"):
+def setup_inputs(n, kind="TEMP"):
     """Creates TABLES. `inputs` has sources of n records each, and loads fill the next two."""
     halves = csv_text(range(n // 2)), csv_text(range(n // 2, n))
     values = "i, i * 1.25, i % 28 + 1, i / 8.0, repeat('word ', i % 9)"
