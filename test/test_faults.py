@@ -39,6 +39,9 @@ def last_device(db):
 def fails(server, db, counter, position, statement, expected):
     """Fails one call or allocation. Gives its name, or None if the statement has fewer."""
     db.execute(";".join(f"DELETE FROM {table}" for table in FILLED_BY_LOADS))
+
+    # PostgreSQL ends a backend that cannot allocate its first local buffers, as an import needs.
+    db.execute("CREATE TEMP TABLE IF NOT EXISTS has_local_buffers AS SELECT 1")
     setattr(server.control, counter, position)
     try:
         rows = db.execute(statement).fetchall()
