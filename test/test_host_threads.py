@@ -1,4 +1,4 @@
-"""The host's threads change no result, and leave nothing behind. `make test-threads` runs this too."""
+"""The host's threads change no result, and leave nothing behind. `make test-threads` runs this."""
 
 import gzip
 from pathlib import Path

@@ -79,6 +79,8 @@ fail(Container *self)
 
 	if (self->from != NULL && self->from->fault != NULL && stream_pending(self->from) == 0)
 		stream_finish_like(&self->stream, self->from);
+	else if (self->cursor.error == ENOMEM || archive_errno(self->archive) == ENOMEM)
+		stream_fail(&self->stream, ERRCODE_OUT_OF_MEMORY, "out of memory")->of_system = true;
 	else if (self->cursor.has_failed)
 		stream_fail(&self->stream, ERRCODE_IO_ERROR, "could not read file: %s",
 					cursor_failure(&self->cursor))

@@ -285,7 +285,8 @@ finish(Unpacker *self)
 	const char *name = self->codec->name;
 
 	pieces_stop(&self->pieces);
-	if (state->status == CODEC_OUT_OF_MEMORY)
+	if (state->status == CODEC_OUT_OF_MEMORY ||
+		(state->status == CODEC_UNREADABLE && state->cursor.error == ENOMEM))
 		ereport(ERROR, errcode(ERRCODE_OUT_OF_MEMORY), errmsg("out of memory"),
 				errdetail("Failed while decompressing."));
 	if (state->status == CODEC_DAMAGED)
