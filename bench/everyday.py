@@ -77,8 +77,8 @@ class Case:
         whole, part = files(bench, self.kind)
         product = Timing(self.contender("gpuxml", self.product, whole, part))
         peer = Timing(self.contender(self.peer_name, self.peer, part, part))
-        if not self.is_cold:
-            bench.execute("SELECT gpuxml_warm_up()")
+        if bench.has_gpu and not self.is_cold:  # without a GPU, auto compiles nothing
+            bench.execute("SET gpuxml.allowed_devices = gpu", "SELECT gpuxml_warm_up()")
         while bench.wants_more(product) and not (self.is_cold and product.runs):
             run_fresh(bench, product, self.prepare(whole), self.is_cold)
         while bench.wants_more(peer):

@@ -565,3 +565,8 @@ def test_large_object_and_search_path(host):
     host.execute(script)
     host.execute(f'SELECT public.gpu_import(public.gpu_large_object({oid}), \'{{"table": "u"}}\')')
     assert rows(host, "TABLE imported UNION ALL TABLE u") == [(7,), (7,)]
+
+
+def test_a_null_option_is_an_absent_one(host):
+    nulls = dict.fromkeys(["format", "file_log", "on_file_error", "table", "row_path"])
+    assert run_import(host, "id\n7\n", **nulls) == {"imported": 1}

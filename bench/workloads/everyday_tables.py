@@ -1,4 +1,4 @@
-"""E1 to E4 and E6: the tables that people have."""
+"""E1 to E4, E6 and S1: the tables that people have."""
 
 import json
 import subprocess
@@ -214,3 +214,25 @@ def upsert(bench: Bench) -> None:
         ),
         goal=Goal(8, 3),
     ).run(bench)
+
+
+@target("S1")
+def shards(bench: Bench) -> None:
+    """Both shards are tables of this same database, each behind a connection of its own."""
+    with bench.connect() as db:
+        address = f"host {literal(db.info.host)}, port '{db.info.port}', dbname '{db.info.dbname}'"
+    bench.execute("CREATE EXTENSION IF NOT EXISTS postgres_fdw SCHEMA public")
+    script = f"CREATE TABLE loaded ({data.SALES}) PARTITION BY HASH (id);"
+    for i in range(2):
+        bench.execute(
+            f"CREATE SERVER IF NOT EXISTS bench_shard{i} FOREIGN DATA WRAPPER postgres_fdw "
+            f"OPTIONS ({address}, batch_size '1000')",
+            f"CREATE USER MAPPING IF NOT EXISTS FOR CURRENT_USER SERVER bench_shard{i}",
+        )
+        script += (
+            f"DROP TABLE IF EXISTS shard{i}; CREATE TABLE shard{i} ({data.SALES});"
+            f"CREATE FOREIGN TABLE loaded_{i} PARTITION OF loaded "
+            f"FOR VALUES WITH (MODULUS 2, REMAINDER {i}) "
+            f"SERVER bench_shard{i} OPTIONS (table_name 'shard{i}');"
+        )
+    replace(BARE, title="two postgres_fdw shards", table=lambda _: script, goal=Goal()).run(bench)

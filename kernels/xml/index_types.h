@@ -86,8 +86,7 @@ typedef struct XmlChunk
 #define NODE_DECLARES 8   /* it has an xmlns attribute, or it is one */
 #define NODE_PREFIXED 16  /* its name has a prefix */
 #define NODE_QUALIFIED 32 /* one of its attributes' names has */
-#define NODE_ASIDE 64 /* with NODE_TEXT: a comment or an instruction, whose name begins with "?"   \
-					   */
+#define NODE_ASIDE 64     /* with NODE_TEXT: a comment, or an instruction, whose name has a "?" */
 
 /* Nodes are in document order. */
 typedef struct XmlNode

@@ -164,7 +164,8 @@ copy_from(ParseState *pstate, const CopyStmt *statement, FormatKind format)
 		ereport(ERROR, errcode(ERRCODE_SYNTAX_ERROR),
 				errmsg("COPY format \"gpu_xml\" needs the option ROW_PATH"));
 	if (format == FORMAT_XML)
-		table.xml = (XmlTable){defGetString(given[OPTION_ROW_PATH]), json_of(given[OPTION_PATHS])};
+		table.xml = (XmlTable){.row_path = defGetString(given[OPTION_ROW_PATH]),
+							   .paths = json_of(given[OPTION_PATHS])};
 
 	Options *options = load_options(given);
 	bool is_inline = given[OPTION_INLINE] != NULL && defGetBoolean(given[OPTION_INLINE]);

@@ -253,6 +253,13 @@ errand_has_ended(Errand *errand)
 	return !errand->was_started;
 }
 
+static void
+let_signals_in(const sigset_t *saved)
+{
+	restore_handlers();
+	pthread_sigmask(SIG_SETMASK, saved, NULL);
+}
+
 /*
  * Waits a moment for an errand to end. It can be cancelled, but lets signals in only just after the
  * backend's own handlers have been put back.
@@ -267,12 +274,13 @@ errand_sleep(void)
 	{
 		driver_sleep(ERRAND_POLL_MS);
 	}
-	PG_FINALLY();
+	PG_CATCH();
 	{
-		restore_handlers();
-		pthread_sigmask(SIG_SETMASK, &saved, NULL);
+		let_signals_in(&saved);
+		PG_RE_THROW();
 	}
 	PG_END_TRY();
+	let_signals_in(&saved);
 	CHECK_FOR_INTERRUPTS();
 }
 

@@ -170,9 +170,10 @@ block_take(Device *device, size_t size, bool pinned)
 			errmsg("this input needs more memory than may be used on device \"%s\"", device->name),
 			errdetail("A buffer of %zu bytes is needed; one may hold %zu, and all together %zu.",
 					  size, device_buffer_limit(device), device_memory_limit(device)),
-			device->type == DEVICE_HOST
-				? errhint("Raise gpuxml.max_device_memory.")
-				: errhint("Raise gpuxml.max_device_memory, or set gpuxml.device to host."));
+			size > device_buffer_limit(device) && device->type != DEVICE_HOST
+				? errhint("Raise gpuxml.max_device_memory. If it is the device that is too small, "
+						  "set gpuxml.device to host.")
+				: errhint("Raise gpuxml.max_device_memory."));
 	if (block == NULL && device->type == DEVICE_HOST)
 		ereport(ERROR, errcode(ERRCODE_OUT_OF_MEMORY), errmsg("out of memory"),
 				errdetail("Failed on request of size %zu.", size));

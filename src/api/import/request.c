@@ -6,6 +6,7 @@
 
 #include "api/import/heads.h"
 #include "api/import/request.h"
+#include "base/option_table.h"
 #include "format/formats.h"
 #include "read/reader.h"
 #include "store/insert/conflict.h"
@@ -53,6 +54,20 @@ read_format(ImportRequest *request, const char *implied)
 	return source_is_xml(request->source, &input) ? "xml" : NULL;
 }
 
+/* An option that is null counts as absent, so it is not passed on to a step that may not know it.
+ */
+static Jsonb *
+without_nulls(Jsonb *options)
+{
+	Options *given = options_begin(options);
+	ListCell *cell;
+
+	foreach (cell, option_names(~0))
+		if (option_value(given, lfirst(cell)) == NULL)
+			options = options_without(options, lfirst(cell));
+	return options;
+}
+
 ImportRequest *
 request_read(Source *source, Jsonb *options, const char *format)
 {
@@ -64,7 +79,7 @@ request_read(Source *source, Jsonb *options, const char *format)
 	ReadOptions passed_on;
 
 	request->source = source;
-	request->options = options;
+	request->options = without_nulls(options);
 	if (source != NULL && source_looks_like_path(source))
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				errmsg("the source is a path, not data"),

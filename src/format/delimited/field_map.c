@@ -277,7 +277,8 @@ map_by_name(Head *head)
 	if (head->line.used_count > MAX_FIELDS)
 		return refuse(head, ERRCODE_PROGRAM_LIMIT_EXCEEDED,
 					  psprintf("the header has more than %d fields", MAX_FIELDS), NULL);
-	*map = (FieldMap){palloc(head->line.used_count * sizeof(uint32)), head->line.used_count};
+	*map = (FieldMap){.columns = palloc(head->line.used_count * sizeof(uint32)),
+					  .count = head->line.used_count};
 	if (!name_fields(head))
 		return false;
 	memset(field_of, 0xFF, shape->column_count * sizeof(uint32));

@@ -219,7 +219,12 @@ try_header(Head *head, const char *text, Reading *reading)
 	(void) line_split(line, text, own);
 	if (!is_header && !(is_complete && is_distinct))
 		return false;
-	*reading = (Reading){FIT_NAMES, reading->rest, own.begin, !is_header, above.lines, above.empty};
+	*reading = (Reading){.fit = FIT_NAMES,
+						 .rest = reading->rest,
+						 .header = own.begin,
+						 .is_doubtful = !is_header,
+						 .titles = above.lines,
+						 .empty_rows = above.empty};
 	return true;
 }
 

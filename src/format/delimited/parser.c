@@ -87,7 +87,7 @@ static Lines
 sample_from(DelimitedParser *p, const Part *part, uint32 offset)
 {
 	size_t size;
-	Lines sample = {input_head(p->input, part, &size)};
+	Lines sample = {.text = input_head(p->input, part, &size)};
 
 	sample.segment.flags = size <= SAMPLE_SIZE ? SEGMENT_ENDS : 0;
 	sample.segment.size = Min(size, SAMPLE_SIZE);

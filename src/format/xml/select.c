@@ -209,8 +209,12 @@ select_finish(Selector *selector, CellBatch *batch)
 	selector->has_origins = false;
 	selector->selection = selection;
 	selector->rows = rows;
-	*batch = (CellBatch){(int) selection.table, rows,      selector->cells,
-						 selector->spans,       s->window, selector->scratch};
+	*batch = (CellBatch){.shape = (int) selection.table,
+						 .rows = rows,
+						 .cells = selector->cells,
+						 .spans = selector->spans,
+						 .window = s->window,
+						 .scratch = selector->scratch};
 	return true;
 }
 

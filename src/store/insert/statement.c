@@ -159,10 +159,14 @@ statement_text(const InsertLoad *load)
 		append_item(names, name);
 		append_item(values, psprintf("(r).%s", name));
 	}
-	return psprintf("INSERT INTO %s AS target %s SELECT %s FROM (SELECT %s(NULL::%s) AS r) s %s",
-					table,
-					names->len > 0 ? psprintf("(%s) OVERRIDING SYSTEM VALUE", names->data) : "",
-					values->data, spool_function(), table, conflict_clause(load));
+
+	/* Without RETURNING, Citus counts the rows that it skipped too. */
+	bool returns = load->target->needs_insert != NULL && load->action != CONFLICT_ERROR;
+
+	return psprintf(
+		"INSERT INTO %s AS target %s SELECT %s FROM (SELECT %s(NULL::%s) AS r) s %s%s", table,
+		names->len > 0 ? psprintf("(%s) OVERRIDING SYSTEM VALUE", names->data) : "", values->data,
+		spool_function(), table, conflict_clause(load), returns ? " RETURNING 1" : "");
 }
 
 static void
@@ -192,7 +196,7 @@ execute(InsertStatement *statement)
 	innermost = statement;
 	PG_TRY();
 	{
-		if (SPI_execute(text, false, 0) < 0)
+		if (SPI_execute_extended(text, &(SPIExecuteOptions){.dest = None_Receiver}) < 0)
 			elog(ERROR, "could not run the INSERT of a load");
 	}
 	PG_FINALLY();
