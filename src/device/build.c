@@ -21,6 +21,7 @@ typedef struct Build
 	Errand errand;
 	const Program *program;
 	const Device *device;
+	bool gpu_shape;
 	char options[64];
 	char path[MAXPGPATH];
 	cl_program built;
@@ -134,6 +135,14 @@ store(Build *build)
 }
 
 static void
+set_options(Build *build, uint32 nvidia_generation)
+{
+	snprintf(build->options, sizeof(build->options),
+			 "-cl-std=CL1.2 -w -DGPU_SHAPE=%d -DNVIDIA_GENERATION=%u", build->gpu_shape,
+			 nvidia_generation);
+}
+
+static void
 compile(Build *build)
 {
 	const char *source = build->program->source;
@@ -161,6 +170,13 @@ load_or_compile(Errand *errand)
 
 	if (!load(build))
 		compile(build);
+
+	/* A driver may know a chip and not all of its instructions. The portable forms then serve. */
+	if (build->errand.status == CL_BUILD_PROGRAM_FAILURE && build->device->nvidia_generation > 0)
+	{
+		set_options(build, 0);
+		compile(build);
+	}
 	if (lock >= 0)
 		close(lock);
 }
@@ -176,9 +192,8 @@ find_build(const Program *program, const Device *device, bool gpu_shape)
 
 		build->program = program;
 		build->device = device;
-		snprintf(build->options, sizeof(build->options),
-				 "-cl-std=CL1.2 -w -DGPU_SHAPE=%d -DNVIDIA_GENERATION=%u", gpu_shape,
-				 device->nvidia_generation);
+		build->gpu_shape = gpu_shape;
+		set_options(build, device->nvidia_generation);
 		binary_path(build->path, program, device, gpu_shape);
 		*slot = build;
 	}
