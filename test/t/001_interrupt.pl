@@ -33,7 +33,7 @@ foreach my $route (qw(pages tuples))
 
 	is( sql("SELECT relid::regclass, command, type, bytes_total,
 		            bytes_processed BETWEEN bytes_total / 2 AND bytes_total,
-		            tuples_processed BETWEEN $ROWS / 2 AND $ROWS * 2 / 3
+		            tuples_processed BETWEEN $ROWS * 2 / 3 AND $ROWS * 3 / 4
 		     FROM pg_stat_progress_copy WHERE pid = $pid"),
 		"$table|COPY FROM|FILE|" . (-s $FILE) . '|t|t',
 		"$table: progress is shown");

@@ -77,7 +77,8 @@ sub holds
 sub holds_all  { return holds($_[0], $_[1], 'expected', $_[2]); }
 sub holds_none { return holds($_[0], $_[1], '(TABLE expected LIMIT 0)', $_[2]); }
 
-# Starts a load that stops two thirds through the file, behind another session's uncommitted row.
+# Starts a load that stops behind another session's uncommitted row. That row's key is two thirds
+# through the file, and is met a little later, since keys enter the index in groups.
 # Returns that session, the load's, and the load's process id.
 sub begin_blocked_load
 {

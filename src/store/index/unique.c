@@ -167,7 +167,7 @@ check_against_leaf(UniqueCheck *check, const LockedLeaf *leaf, IndexTuple *entri
 
 	for (uint32 i = 0; i < count && offset <= PageGetMaxOffsetNumber(leaf->page); i++)
 	{
-		Verdict verdict = {KEY_IS_FREE};
+		Verdict verdict = {.state = KEY_IS_FREE};
 
 		/* Each key may mean a read from the table, and the lock holds a cancel off. */
 		if (i > 0 && (QueryCancelPending || ProcDiePending))
@@ -190,7 +190,7 @@ static Verdict
 judge_on_all_leaves(UniqueCheck *check, IndexTuple entry, BTScanInsert key)
 {
 	Relation index = check->order->index;
-	Verdict verdict = {KEY_IS_FREE};
+	Verdict verdict = {.state = KEY_IS_FREE};
 	Buffer buffer;
 
 	_bt_freestack(BTREE_LOCK_LEAF(index, check->table, key, &buffer));
