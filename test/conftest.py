@@ -9,6 +9,7 @@ from pathlib import Path
 
 import psycopg
 import pytest
+from psycopg.pq import TransactionStatus
 
 ROOT = Path(__file__).resolve().parents[1]
 
@@ -21,14 +22,17 @@ NO_CORPUS = f"conformance is not tested: there is no corpus at {CORPUS}; set COR
 needs_corpus = pytest.mark.skipif(not CORPUS.is_dir(), reason=NO_CORPUS)
 
 
-def connect(device=None, **parameters):
-    connection = psycopg.connect(autocommit=True, client_encoding="UTF8", **parameters)
+def configure(connection, device):
     connection.execute("SET TimeZone = 'UTC'")
     if device:
         name = "cpu" if device == "shape" else device
         connection.execute("SELECT set_config('gpuxml.device', %s, false)", [name])
         connection.execute(f"SET gpuxml.gpu_shape = {device == 'shape'}")
     return connection
+
+
+def connect(device=None, **parameters):
+    return configure(psycopg.connect(autocommit=True, client_encoding="UTF8", **parameters), device)
 
 
 def sql_blocks(page):
@@ -49,11 +53,26 @@ def device(request):
     return request.param
 
 
+@pytest.fixture(scope="module")
+def kept_connections():
+    """By device. Starting a driver takes longer than most tests, so a file's tests share that."""
+    kept = {}
+    yield kept
+    for connection in kept.values():
+        connection.close()
+
+
 @pytest.fixture
-def db(device):
-    """A new connection on each device in turn. Use temporary tables."""
-    with connect(device) as connection:
-        yield connection
+def db(device, kept_connections):
+    """A fresh session on each device in turn. Use temporary tables."""
+    connection = kept_connections.pop(device, None) or connect(prepare_threshold=None)
+    yield configure(connection, device)
+    if device == "host" or connection.info.transaction_status != TransactionStatus.IDLE:
+        connection.close()
+        return
+    connection._notice_handlers.clear()
+    connection.execute("DISCARD ALL")
+    kept_connections[device] = connection
 
 
 @pytest.fixture
