@@ -8,7 +8,7 @@ LINT_SHELL = $(shell grep -lE '^.(!.*bash| shellcheck shell)' /dev/null $(FILES)
 LINT_FORMAT = $(filter %.c %.cpp %.h %.cl,$(FILES))
 LINT_PYTHON = $(filter %.py,$(FILES))
 LINT_TYPED = $(filter-out test/%,$(LINT_PYTHON))
-LINT_C = $(filter %.c,$(FILES)) $(patsubst kernels/%.cl,build/launch/%.c,$(filter %.cl,$(FILES)))
+LINT_C = $(filter %.c,$(FILES)) $(patsubst kernels/%.cl,build/launch/%.c,$(filter kernels/%.cl,$(FILES)))
 
 # PostgreSQL's headers count as the system's. Its callbacks have parameters that few use.
 LINT_FLAGS = $(CPPFLAGS) -isystem $(includedir_server) -std=gnu11 \
