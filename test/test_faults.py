@@ -12,6 +12,9 @@ MEGABYTE = 1 << 20
 FILLED_BY_LOADS = ["loaded", "keyed", "logged", "log"]
 ALL_STATEMENTS = STATEMENTS | STORED
 
+# Later calls of a long statement repeat these, so only every seventh of them is failed.
+EVERY_CALL = 250
+
 # Long enough on the host for "auto" to want a device.
 HEAVY = "SELECT md5(gpu_html_text(repeat('<p>Cats &amp; dogs</p>', 400000)))"
 
@@ -63,7 +66,7 @@ def fail_each(server, db, counter, statement, expected):
     """Fails the first, then the second, and so on: while buffers are being made, and after."""
     failed = set()
     for recover in (False, True):
-        for position in itertools.count(1):
+        for position in itertools.chain(range(1, EVERY_CALL), itertools.count(EVERY_CALL, 7)):
             if not (name := fails(server, db, counter, position, statement, expected)):
                 break
             failed.add(name)

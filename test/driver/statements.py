@@ -119,7 +119,7 @@ def setup_stored(n, folder):
         CREATE OR REPLACE VIEW files AS SELECT '{folder}/*' AS pattern;
         CREATE TABLE logged ({COLUMNS});
         CREATE TABLE log OF gpu_file_entry;
-        CREATE TABLE pages AS SELECT to_hex(i) AS body FROM generate_series(1, {max(n, 2000)}) i;
+        CREATE TABLE pages AS SELECT to_hex(i) AS body FROM generate_series(1, {max(n, 5000)}) i;
         ANALYZE pages"""
 
 
