@@ -76,6 +76,13 @@ def db(device, kept_connections):
 
 
 @pytest.fixture
+def new_backend(device):
+    """As `db`, in a process that has run nothing yet."""
+    with connect(device) as connection:
+        yield connection
+
+
+@pytest.fixture
 def server_folder():
     """A folder whose files the server can read."""
     folder = Path(tempfile.mkdtemp(prefix="gpuxml-files."))

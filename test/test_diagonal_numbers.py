@@ -162,8 +162,9 @@ def page_blocks(language):
     return [block.split("```")[0] for block in page.split(f"```{language}\n")[1:]]
 
 
-def test_worked_example(db, server_folder):
+def test_worked_example(new_backend, server_folder):
     """The example is linked with a copy of the library, so this backend must not load the other."""
+    db = new_backend
     # The server's private installation, which is first on the path, has no headers.
     environment = os.environ | {"PATH": os.environ["PATH"].split(":", 1)[1]}
     command = ["make", "-s", "-C", ROOT, "build/example/knapsack.so"]
