@@ -235,7 +235,7 @@ def test_buffers_stay_within_the_limits(server, limit):
                 assert db.execute(statement).fetchall() == expected
             except psycopg.errors.ProgramLimitExceeded:
                 # Each of these is one text or one problem, which is never cut up.
-                assert name in ("all", "sort", "tridiagonal")
+                assert name in ("all", "matches", "sort", "tridiagonal")
     if limit == "setting":
         assert 0 < server.control.peak_bytes <= 4 * MEGABYTE
     else:

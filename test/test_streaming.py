@@ -251,3 +251,15 @@ def test_stopping_early_gives_no_null_for_a_late_value(db, query):
     assert set(db.execute(query, [f"<a>{rows}</a>"])) == {(None,)}
     with pytest.raises(psycopg.errors.ProgramLimitExceeded):
         db.execute(query, [f"<a>{rows}<z>late</z></a>"])
+
+
+def test_a_cancel_between_two_values_ends_the_statement():
+    """Input functions run in a subtransaction that lasts for many rows."""
+    query = r"""SELECT count(*) FROM gpu_tsv_rows(repeat(E'(1,2)\n', 4000000),
+                '{"on_error": "skip"}') t(p point)"""
+    with connect("host") as db:
+        for milliseconds in range(40, 120, 8):
+            db.execute(f"SET statement_timeout = {milliseconds}")
+            with pytest.raises(psycopg.errors.QueryCanceled):
+                db.execute(query)
+            assert db.info.transaction_status == psycopg.pq.TransactionStatus.IDLE

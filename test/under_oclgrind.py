@@ -31,7 +31,7 @@ CASES = STATEMENTS | {
     "xml_long_value": """SELECT * FROM gpu_xml_rows(
                          '<a>' || repeat('é &lt; <![CDATA[x]]> ', 3500) || '</a>',
                          '/a', '{"a": "."}') t(a text)""",
-    "xml_deep": """SELECT * FROM gpu_xml_rows(repeat('<a>x', 70) || repeat('</a>', 70), '//a',
+    "xml_deep": """SELECT * FROM gpu_xml_rows(repeat('<a>1', 70) || repeat('</a>', 70), '//a',
                    '{"a": ".", "b": "a", "c": "..", "d": ".//a = ancestor::a"}')
                    t(a text, b jsonb, c text, d bool)""",
     "xml_full_xpath": """SELECT t.* FROM inputs, gpu_xml_rows(xml, '/a/r[@id mod 2 = 1]',
@@ -54,6 +54,8 @@ CASES = STATEMENTS | {
     "styles": """SELECT * FROM gpu_xml_rows(
         ARRAY['<r><a> 1.234,5 </a><b>NA</b></r>', '<r><a>1,234.5</a><b> x</b></r>'],
         '/r', options => '{"trim": true, "null": "NA"}') t(a numeric, b text)""",
+    "few_pass": r"""SELECT * FROM gpu_csv_rows(repeat(E'1,a\n2,b\n', 90)) t(a int, b text)
+                    WHERE a = 2""",
     "long_value": "SELECT * FROM gpu_tsv_rows(repeat('word ', 4000)) t(a text)",
 }
 

@@ -61,6 +61,10 @@ named_device(void)
 			return device;
 		failed = device;
 	}
+	if (failed != NULL && means_out_of_memory(failed->start.errand.status))
+		ereport(ERROR, errcode(ERRCODE_OUT_OF_MEMORY),
+				errmsg("out of memory on device \"%s\"", failed->name),
+				errdetail("%s.", failed->failure));
 	if (failed != NULL)
 		ereport(ERROR, errcode(ERRCODE_SYSTEM_ERROR),
 				errmsg("could not start device \"%s\"", failed->name),

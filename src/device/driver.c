@@ -324,7 +324,7 @@ driver_check(Device *device, cl_int status, const char *call)
 	if (status == CL_SUCCESS)
 		return;
 
-	bool full = status == CL_MEM_OBJECT_ALLOCATION_FAILURE || status == CL_OUT_OF_HOST_MEMORY;
+	bool full = means_out_of_memory(status);
 
 	device_fail_call(device, call, status);
 	ereport(ERROR, errcode(full ? ERRCODE_OUT_OF_MEMORY : ERRCODE_SYSTEM_ERROR),

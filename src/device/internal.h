@@ -185,6 +185,13 @@ extern void errand_start(Errand *errand, void (*function)(Errand *errand));
 extern bool errand_has_ended(Errand *errand);
 extern void errand_sleep(void);
 extern bool errand_check(Errand *errand, cl_int status, const char *call);
+
+static inline bool
+means_out_of_memory(cl_int status)
+{
+	return status == CL_MEM_OBJECT_ALLOCATION_FAILURE || status == CL_OUT_OF_HOST_MEMORY;
+}
+
 extern void device_fail(Device *device, const char *format, ...) pg_attribute_printf(2, 3);
 extern void device_fail_call(Device *device, const char *call, cl_int status);
 extern bool device_is_resting(const Device *device);

@@ -418,29 +418,25 @@ fallback_init(Fallback *f, Reader *reader, Output *output)
 	f->faults = palloc((shape->column_count + 1) * sizeof(BadCell));
 }
 
-void
-finish_rows(Reader *reader, Output *output, uint32 wanted)
+static void
+finish_each_row(Fallback *f, Output *output, uint32 wanted)
 {
-	MemoryContext caller = CurrentMemoryContext;
-	const Slice *slice = &reader->slice;
-	size_t budget = builder_budget(reader->engine->builder);
+	const Slice *slice = &f->reader->slice;
+	size_t budget = builder_budget(f->reader->engine->builder);
 	TupleBatch *batch = &output->batch;
-	uint32 first = reader->next_row;
-	Fallback f;
+	uint32 first = f->reader->next_row;
 
-	fallback_init(&f, reader, output);
-	MemoryContextSwitchTo(reader->row_context);
-	for (f.row = first;
-		 f.row < slice->first + slice->rows && batch->rows < wanted && f.bytes_formed < budget;
-		 f.row++)
+	for (f->row = first;
+		 f->row < slice->first + slice->rows && batch->rows < wanted && f->bytes_formed < budget;
+		 f->row++)
 	{
-		FormedRow formed = slice->formed[f.row - slice->first];
+		FormedRow formed = slice->formed[f->row - slice->first];
 		HeapTupleData tuple = {.t_len = formed.length,
 							   .t_data = (HeapTupleHeader) (slice->tuples + formed.offset)};
 
-		if ((formed.flags & (ROW_NEEDS_HOST | ROW_UNFORMED)) || lies_in_skipped(&f))
+		if ((formed.flags & (ROW_NEEDS_HOST | ROW_UNFORMED)) || lies_in_skipped(f))
 		{
-			Verdict verdict = finish_row(&f, output, &tuple, !(formed.flags & ROW_UNFORMED));
+			Verdict verdict = finish_row(f, output, &tuple, !(formed.flags & ROW_UNFORMED));
 
 			if (verdict == ROW_PUT_OFF)
 				break;
@@ -449,19 +445,38 @@ finish_rows(Reader *reader, Output *output, uint32 wanted)
 		}
 		if (batch->missing != NULL)
 		{
-			size_t columns = f.shape->column_count;
+			size_t columns = f->shape->column_count;
 
 			memmove(batch->missing + batch->rows * columns,
-					batch->missing + (f.row - first) * columns, columns);
+					batch->missing + (f->row - first) * columns, columns);
 		}
 		if (batch->tags != NULL)
-			batch->tags[batch->rows] = batch->tags[f.row - first];
-		output->picks[batch->rows] = f.row - first;
+			batch->tags[batch->rows] = batch->tags[f->row - first];
+		output->picks[batch->rows] = f->row - first;
 		output_add(output, tuple.t_data, tuple.t_len);
 	}
+	f->reader->next_row = f->row;
+}
+
+void
+finish_rows(Reader *reader, Output *output, uint32 wanted)
+{
+	MemoryContext caller = CurrentMemoryContext;
+	Fallback f;
+
+	fallback_init(&f, reader, output);
+	MemoryContextSwitchTo(reader->row_context);
+	PG_TRY();
+	{
+		finish_each_row(&f, output, wanted);
+	}
+	PG_CATCH();
+	{
+		guard_rethrow(&f.guard, caller);
+	}
+	PG_END_TRY();
 	guard_close(&f.guard);
 	MemoryContextSwitchTo(caller);
 	MemoryContextReset(reader->row_context);
 	output->has_picks = true;
-	reader->next_row = f.row;
 }

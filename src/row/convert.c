@@ -100,6 +100,20 @@ guard_close(ErrorGuard *guard)
 		guard_finish(guard, true);
 }
 
+void
+guard_rethrow(ErrorGuard *guard, MemoryContext context)
+{
+	if (guard->outer == NULL || !guard->is_subtransaction)
+		PG_RE_THROW();
+	MemoryContextSwitchTo(context);
+
+	ErrorData *error = CopyErrorData();
+
+	FlushErrorState();
+	guard_finish(guard, false);
+	ReThrowError(error);
+}
+
 static void
 guard_open(ErrorGuard *guard)
 {
@@ -107,12 +121,15 @@ guard_open(ErrorGuard *guard)
 
 	if (guard->outer != NULL)
 		return;
-	guard->outer = CurrentResourceOwner;
+
+	ResourceOwner outer = CurrentResourceOwner;
+
 	guard->is_subtransaction = CAN_BEGIN_SUBTRANSACTION();
 	if (guard->is_subtransaction)
 		BeginInternalSubTransaction(NULL);
 	else
 		CurrentResourceOwner = ResourceOwnerCreate(CurrentResourceOwner, "gpuxml values");
+	guard->outer = outer;
 	MemoryContextSwitchTo(context);
 }
 

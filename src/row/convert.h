@@ -33,6 +33,12 @@ typedef struct ErrorGuard
 
 extern void guard_close(ErrorGuard *guard);
 
+/*
+ * For PG_CATCH around all code that runs while a guard may be open. An error such as a cancel would
+ * otherwise abort only the guard's subtransaction, and leave the session inside it.
+ */
+extern void guard_rethrow(ErrorGuard *guard, MemoryContext context) __attribute__((noreturn));
+
 extern void converter_init(Converter *converter, const Shape *shape, const ColumnType *type,
 						   const ValueOptions *options);
 
