@@ -255,11 +255,8 @@ def test_stopping_early_gives_no_null_for_a_late_value(db, query):
 
 def test_a_cancel_between_two_values_ends_the_statement():
     """Input functions run in a subtransaction that lasts for many rows."""
-    query = r"""SELECT count(*) FROM gpu_tsv_rows(repeat(E'(1,2)\n', 4000000),
-                '{"on_error": "skip"}') t(p point)"""
     with connect("host") as db:
-        for milliseconds in range(40, 120, 8):
-            db.execute(f"SET statement_timeout = {milliseconds}")
-            with pytest.raises(psycopg.errors.QueryCanceled):
-                db.execute(query)
-            assert db.info.transaction_status == psycopg.pq.TransactionStatus.IDLE
+        db.execute("CREATE DOMAIN pg_temp.d AS int CHECK (pg_cancel_backend(pg_backend_pid()))")
+        with pytest.raises(psycopg.errors.QueryCanceled):
+            db.execute(r"SELECT * FROM gpu_tsv_rows(E'1\n2\n3') t(n pg_temp.d)")
+        assert db.info.transaction_status == psycopg.pq.TransactionStatus.IDLE
