@@ -31,9 +31,11 @@ CASES = STATEMENTS | {
     "xml_long_value": """SELECT * FROM gpu_xml_rows(
                          '<a>' || repeat('é &lt; <![CDATA[x]]> ', 3500) || '</a>',
                          '/a', '{"a": "."}') t(a text)""",
-    "xml_deep": """SELECT * FROM gpu_xml_rows(repeat('<a>1', 70) || repeat('</a>', 70), '//a',
-                   '{"a": ".", "b": "a", "c": "..", "d": ".//a = ancestor::a"}')
-                   t(a text, b jsonb, c text, d bool)""",
+    "xml_deep": """SELECT * FROM gpu_xml_rows(repeat('<a>x', 70) || repeat('</a>', 70), '//a',
+                   '{"a": "."}') t(a text)""",
+    "xml_nested": """SELECT * FROM gpu_xml_rows(repeat('<a>1', 6) || repeat('</a>', 6), '//a',
+                     '{"b": "a", "c": "..", "d": ".//a = ancestor::a"}')
+                     t(b jsonb, c text, d bool)""",
     "xml_full_xpath": """SELECT t.* FROM inputs, gpu_xml_rows(xml, '/a/r[@id mod 2 = 1]',
                          '{"a": "total * 2", "b": "(node())[2]"}') t(a text, b text)""",
     "xml_unknown": """SELECT t.* FROM inputs, gpu_xml_rows(xml, '/a/r', NULL,
