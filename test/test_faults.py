@@ -234,8 +234,8 @@ def test_buffers_stay_within_the_limits(server, limit):
             try:
                 assert db.execute(statement).fetchall() == expected
             except psycopg.errors.ProgramLimitExceeded:
-                # Each of these is one text or one problem, which is never cut up.
-                assert name in ("all", "matches", "sort", "tridiagonal")
+                # Each of these is one text, one problem or one list of targets, which is never cut up.
+                assert name in ("all", "matches", "similar", "sort", "tridiagonal")
     if limit == "setting":
         assert 0 < server.control.peak_bytes <= 4 * MEGABYTE
     else:
