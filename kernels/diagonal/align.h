@@ -126,7 +126,7 @@ look_up(GLOBAL const i32 *row, Vector residues)
 		Vector whole;
 		Chars parts[VECTOR_LANES / 16];
 	} places = {residues}, low, high;
-	Chars halves[2];
+	Chars halves[2] = {{0}, {0}};
 
 	UNROLLED
 	for (u32 i = 0; i < MATRIX_PITCH; i++)
