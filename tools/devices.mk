@@ -12,13 +12,14 @@ build/threads/%.o: %.c %.o
 build/threads/gpuxml.so: $(THREAD_CHECKED)
 	$(CC) $(THREAD_FLAGS) -shared -o $@ $^ $(SHLIB_LINK)
 
+build/threads/start_tsan.so: test/fuzz/start_sanitizer.c
+	@mkdir -p $(@D)
+	$(CC) -DFOR_THREADS -shared -fPIC -Wl,-z,initfirst -o $@ $<
+
 .PHONY: test-threads test-intel
 test-threads:
 	@tools/install-packages test
-	@$(MAKE) -s -j"$$(nproc)" build/threads/gpuxml.so
-	@LIBRARY=build/threads/gpuxml.so DEVICES=host PGCONF='-c jit=off -c fsync=off' \
-		SERVER_WRAPPER="env LD_PRELOAD=$$($(CC) -print-file-name=libtsan.so)" test/with-cluster \
-		/usr/bin/python3 -m pytest -q --tb=short test/test_host_threads.py
+	@test/with-thread-sanitizer /usr/bin/python3 -m pytest -q --tb=short test/test_host_threads.py
 
 test-intel:
 	@tools/install-packages test

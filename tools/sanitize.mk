@@ -28,7 +28,7 @@ build/sanitize/gpuxml.so: $(SANITIZED)
 		$(filter-out %exports.map,$(SHLIB_LINK)) -l:libstdc++.so.6 \
 		$$($(CLANG_FOR_SANITIZERS) -print-file-name=$(FUZZER_LIBRARY))
 
-build/sanitize/start_asan.so: test/fuzz/start_asan.c
+build/sanitize/start_asan.so: test/fuzz/start_sanitizer.c
 	@mkdir -p $(@D)
 	$(CC) -shared -fPIC -Wl,-z,initfirst -o $@ $<
 
