@@ -126,16 +126,20 @@ look_up(GLOBAL const i32 *row, Vector residues)
 		Vector whole;
 		Chars parts[VECTOR_LANES / 16];
 	} places = {residues}, low, high;
-	Chars halves[2] = {{0}, {0}};
+	union
+	{
+		char bytes[MATRIX_PITCH];
+		Chars halves[2];
+	} table;
 
 	UNROLLED
 	for (u32 i = 0; i < MATRIX_PITCH; i++)
-		halves[i / 16][i % 16] = (char) row[i];
+		table.bytes[i] = (char) row[i];
 	UNROLLED
 	for (u32 i = 0; i < VECTOR_LANES / 16; i++)
 	{
-		low.parts[i] = __builtin_ia32_pshufb128(halves[0], places.parts[i]);
-		high.parts[i] = __builtin_ia32_pshufb128(halves[1], places.parts[i]);
+		low.parts[i] = __builtin_ia32_pshufb128(table.halves[0], places.parts[i]);
+		high.parts[i] = __builtin_ia32_pshufb128(table.halves[1], places.parts[i]);
 	}
 	scores = choose(is_less(residues, splat(16)), low.whole, high.whole);
 	return scores;
