@@ -234,7 +234,7 @@ def test_buffers_stay_within_the_limits(server, limit):
             try:
                 assert db.execute(statement).fetchall() == expected
             except psycopg.errors.ProgramLimitExceeded:
-                # Each of these is one text, one problem or one list of targets, which is never cut up.
+                # One text, one problem or one list of targets is never cut up.
                 assert name in ("all", "matches", "similar", "sort", "tridiagonal")
     if limit == "setting":
         assert 0 < server.control.peak_bytes <= 4 * MEGABYTE
