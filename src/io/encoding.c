@@ -66,7 +66,7 @@ static const struct
 /*
  * iconv's names for the encodings that it reads as PostgreSQL does. It maps some characters of
  * BIG5, UHC, JOHAB, GB18030 and the two of JIS 2004 differently, and composes accents in WIN1255
- * and WIN1258.
+ * and WIN1258. GNU libiconv differs on SJIS too.
  */
 static const char *const iconv_names[ENCODING_FIRST_OTHER] = {
 	[PG_SQL_ASCII] = "US-ASCII",
@@ -99,7 +99,6 @@ static const char *const iconv_names[ENCODING_FIRST_OTHER] = {
 	[PG_WIN1257] = "CP1257",
 	[PG_KOI8R] = "KOI8-R",
 	[PG_KOI8U] = "KOI8-U",
-	[PG_SJIS] = "CP932",
 	[PG_GBK] = "GBK",
 	[ENCODING_UTF16LE] = "UTF-16LE",
 	[ENCODING_UTF16BE] = "UTF-16BE",
