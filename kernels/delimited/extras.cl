@@ -10,7 +10,8 @@
 #include "kernels/delimited/extras_types.h"
 #include "kernels/lib/emit.h"
 
-/* The LFs and lone CRs of the block at `at`, within [begin, end) of a window that ends at `limit`.
+/*
+ * The LFs and lone CRs of the block at `at`, within [begin, end) of a window that ends at `limit`.
  */
 INLINE u32
 count_breaks(GLOBAL const u8 *text, u32 at, u32 begin, u32 end, u32 limit)

@@ -219,7 +219,8 @@ read_fields(Row *row)
 		fill_fields(row, count, CELL_NULL);
 	else if (!is_bad && count != row->segment.width)
 	{
-		/* An unquoted delimiter moves an empty last value out of the row, and all others with it.
+		/*
+		 * An unquoted delimiter moves an empty last value out of the row, and all others with it.
 		 */
 		if (!is_short && ragged == RAGGED_UNSET)
 			return FATE_RAGGED;

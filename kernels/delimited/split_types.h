@@ -71,7 +71,8 @@ typedef struct Segment
 	u32 sampled;     /* how many of its bytes were in the document's sample */
 } Segment;
 
-/* Words that describe a window. Offsets are inverted, so that 0 is none and the greatest is first.
+/*
+ * Words that describe a window. Offsets are inverted, so that 0 is none and the greatest is first.
  */
 #define FOUND_LINES 0
 #define FOUND_FAULT(segment) (1 + 4 * (segment))       /* a bad byte, or the end of an open quote */

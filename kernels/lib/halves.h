@@ -56,7 +56,8 @@ max_halves(Halves a, Halves b)
 	return result;
 }
 
-/* Each digit of the selector names a byte of the result. With 8 added, it gives that byte's sign.
+/*
+ * Each digit of the selector names a byte of the result. With 8 added, it gives that byte's sign.
  */
 INLINE Halves
 halves_of_bytes(u32 low, u32 high, u32 byte)

@@ -4,7 +4,8 @@
 
 #include "kernels/tuple/cell_types.h"
 
-/* Whole paths are told apart down to this depth, which leaves a row path room for two more steps.
+/*
+ * Whole paths are told apart down to this depth, which leaves a row path room for two more steps.
  */
 #define SURVEY_MAX_DEPTH 28
 

@@ -331,7 +331,8 @@ note_mixed_parent(Walk *w, Tallies *t, u32 parent)
 		tally_for(t, path)->seen |= SEEN_MIXED;
 }
 
-/* An element of the prefix was counted in an earlier window, but text may stand in it or after it.
+/*
+ * An element of the prefix was counted in an earlier window, but text may stand in it or after it.
  */
 INLINE void
 count_element(Walk *w, Tallies *t, u32 element)

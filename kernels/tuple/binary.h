@@ -111,7 +111,8 @@ emit_bytea(Emitter *e, GLOBAL const u8 *p, u32 n)
 	return p[1] == 'x' && n % 2 == 0 && seen < 256;
 }
 
-/* Shorter texts come first, and then lower bytes: the order of enum labels here, and of jsonb keys.
+/*
+ * Shorter texts come first, and then lower bytes: the order of enum labels here, and of jsonb keys.
  */
 INLINE i32
 compare_by_length(GLOBAL const u8 *a, u32 a_length, GLOBAL const u8 *b, u32 b_length)

@@ -21,7 +21,8 @@
 /* With a null bitmap. */
 #define INDEX_ENTRY_HEADER 16
 
-/* Of a row with more compressed values than this, every set is taken to be near an index's limit.
+/*
+ * Of a row with more compressed values than this, every set is taken to be near an index's limit.
  */
 #define MOST_COMBINED 6
 

@@ -265,7 +265,8 @@ json_open(JsonReader *r, Emitter *e, u32 at)
 	return true;
 }
 
-/* Fills in the entry of the child that was written from `begin` on, and whose text ends at `end`.
+/*
+ * Fills in the entry of the child that was written from `begin` on, and whose text ends at `end`.
  */
 INLINE void
 json_close_child(JsonReader *r, Emitter *e, u32 type, u32 begin, u32 end)

@@ -197,7 +197,8 @@ bitmap_size(u32 shape)
 	return shape & ARRAY_HAS_NULL ? ((shape & ~ARRAY_HAS_NULL) + 63) / 64 * 8 : 0;
 }
 
-/* An array of one dimension. Its shape is its length and ARRAY_HAS_NULL. That is 0 in the first
+/*
+ * An array of one dimension. Its shape is its length and ARRAY_HAS_NULL. That is 0 in the first
  * run, which finds it for the second, and whose bytes are therefore right only if there is no NULL.
  */
 OUTLINE bool

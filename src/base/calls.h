@@ -5,7 +5,8 @@
 #include "fmgr.h"
 #include "nodes/nodes.h"
 
-/* Whether `node` calls the function of this name, and PostgreSQL would run just `address` for it.
+/*
+ * Whether `node` calls the function of this name, and PostgreSQL would run just `address` for it.
  */
 extern bool is_call_of(const Node *node, const char *name, PGFunction address);
 

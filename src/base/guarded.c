@@ -100,7 +100,8 @@ servers_limit(Limit *limit)
 	return limit->servers;
 }
 
-/* The library may be loaded inside a SECURITY DEFINER function, whose owner did not set the value.
+/*
+ * The library may be loaded inside a SECURITY DEFINER function, whose owner did not set the value.
  */
 static bool
 is_set_by_superuser(const Limit *limit, int value)
@@ -114,7 +115,8 @@ is_set_by_superuser(const Limit *limit, int value)
 bool
 limit_allows(Limit *limit, int value, GucSource source)
 {
-	/* A parallel worker's values were checked in its leader, and stored ones when they were stored.
+	/*
+	 * A parallel worker's values were checked in its leader, and stored ones when they were stored.
 	 */
 	if (source > PGC_S_ARGV && source < PGC_S_CLIENT)
 		limit->granted = meaning(limit, value);

@@ -17,7 +17,8 @@ typedef struct Job Job;
 /* The threads that one call may use, the backend's own included: see gpuxml.max_threads. */
 extern int task_pool_size(void);
 
-/* Runs `count` tasks and waits for them. It can be cancelled, and `argument` may be on the stack.
+/*
+ * Runs `count` tasks and waits for them. It can be cancelled, and `argument` may be on the stack.
  */
 extern void tasks_run(TaskFunction *function, void *argument, uint32 count);
 

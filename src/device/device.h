@@ -111,7 +111,8 @@ extern void run_wait(Run *run);
 /* Whether everything queued is complete, so that run_wait() would return at once. */
 extern bool run_is_idle(Run *run);
 
-/* An empty buffer. Kernels receive a NULL DeviceBuffer, or an empty one, as a pointer they must not
+/*
+ * An empty buffer. Kernels receive a NULL DeviceBuffer, or an empty one, as a pointer they must not
  * use.
  */
 extern DeviceBuffer *buffer_create(Run *run);
@@ -135,7 +136,8 @@ extern void *buffer_host(DeviceBuffer *buffer);
 extern void buffer_upload(DeviceBuffer *buffer, size_t offset, size_t size);
 extern void buffer_download(DeviceBuffer *buffer, size_t offset, size_t size);
 
-/* Reserves, copies `data` to the start and uploads. It first waits if queued work uses the buffer.
+/*
+ * Reserves, copies `data` to the start and uploads. It first waits if queued work uses the buffer.
  */
 extern void buffer_set(DeviceBuffer *buffer, const void *data, size_t size);
 

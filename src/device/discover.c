@@ -246,7 +246,8 @@ make_context(Errand *errand)
 		try_out(start);
 }
 
-/* Each backend on a GPU holds the lock of one numbered file. Returns how many come before its own.
+/*
+ * Each backend on a GPU holds the lock of one numbered file. Returns how many come before its own.
  */
 static int
 lock_as_user(const Device *device, int *lock)

@@ -126,7 +126,8 @@ take_idle(Device *device, size_t size, bool pinned)
 	return best;
 }
 
-/* Returns NULL if there is no memory, with a status of CL_SUCCESS if that is because of the limits.
+/*
+ * Returns NULL if there is no memory, with a status of CL_SUCCESS if that is because of the limits.
  */
 MemoryBlock *
 block_try_take(Device *device, size_t size, bool pinned, cl_int *status)

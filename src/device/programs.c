@@ -12,7 +12,8 @@ int program_count;
 void
 program_enlist(Program *program)
 {
-	/* No error can be raised while a library loads. Any test shows that ProgramSet needs more bits.
+	/*
+	 * No error can be raised while a library loads. Any test shows that ProgramSet needs more bits.
 	 */
 	if (program_count == MAX_PROGRAMS)
 		abort();

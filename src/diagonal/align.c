@@ -157,7 +157,8 @@ trace_some(Aligner *aligner)
 	aligner->untraced_count -= count;
 }
 
-/* After a scoring pass, only the targets that passed are traced, as far as their alignments' ends.
+/*
+ * After a scoring pass, only the targets that passed are traced, as far as their alignments' ends.
  */
 static void
 choose_traced(Aligner *aligner, const Targets *batch)

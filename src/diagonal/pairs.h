@@ -1,4 +1,5 @@
-/* The rows of gpu_align() and gpu_similar(), one at a time, for those functions and for GpuPairs.
+/*
+ * The rows of gpu_align() and gpu_similar(), one at a time, for those functions and for GpuPairs.
  */
 #ifndef GPUXML_DIAGONAL_PAIRS_H
 #define GPUXML_DIAGONAL_PAIRS_H

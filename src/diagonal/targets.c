@@ -113,7 +113,8 @@ targets_collect(Targets *targets, Oid type)
 	size_t width = targets->method->single->result_size;
 	size_t size = ARR_DATA_OFFSET(shape);
 
-	/* No result is wider than a text's header, so this is no larger than the input, but for NULLs.
+	/*
+	 * No result is wider than a text's header, so this is no larger than the input, but for NULLs.
 	 */
 	ArrayType *array = palloc(Min(size + targets->texts->count * width, ARR_SIZE(shape)));
 

@@ -159,7 +159,8 @@ extern void input_stop(Input *input);
 /* The part that holds an offset. An offset between two parts belongs to the later one. */
 extern const Part *window_part(const Window *window, uint32 offset);
 
-/* Counts lines on the host (LF, CRLF, lone CR). Calls in ascending order take linear time in all.
+/*
+ * Counts lines on the host (LF, CRLF, lone CR). Calls in ascending order take linear time in all.
  */
 extern Location window_locate(Window *window, uint32 offset);
 

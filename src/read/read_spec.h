@@ -1,4 +1,5 @@
-/* What a query's read is made from, apart from its source and columns, in a form that plans keep.
+/*
+ * What a query's read is made from, apart from its source and columns, in a form that plans keep.
  */
 #ifndef GPUXML_READ_READ_SPEC_H
 #define GPUXML_READ_READ_SPEC_H

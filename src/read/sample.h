@@ -15,7 +15,8 @@ typedef struct TypedShapes
 
 typedef void RowVisitor(void *argument, HostCells *cells, uint32 row);
 
-/* Visits the whole rows of UTF-8 text, up to its first fault. `is_cut` says that more follows it.
+/*
+ * Visits the whole rows of UTF-8 text, up to its first fault. `is_cut` says that more follows it.
  */
 extern void sample_rows(Format *format, const TypedShapes *shapes, const char *text, size_t size,
 						bool is_cut, RowVisitor *visit, void *argument);

@@ -10,7 +10,8 @@
 
 #define RULED_OUT (CLUE_NUMBER_STYLES | CLUE_DATE_ORDERS)
 
-/* Any row flag but that a number has a decimal point, which is how an open style reads it anyway.
+/*
+ * Any row flag but that a number has a decimal point, which is how an open style reads it anyway.
  */
 #define CALLS_FOR_SURVEY ((CLUE_ANY & ~CLUE_NOT_COMMA) | ROW_UNSETTLED)
 

@@ -19,7 +19,8 @@ typedef struct Settler Settler;
 extern Settler *settler_create(Format *format, const TypedShapes *shapes);
 extern void settler_start(Settler *settler);
 
-/* Surveys the documents of a slice that need it. Returns whether the slice has to be formed again.
+/*
+ * Surveys the documents of a slice that need it. Returns whether the slice has to be formed again.
  */
 extern bool settler_survey(Settler *settler, Input *input, Parser *parser, HostCells *cells,
 						   uint32 slice_flags);

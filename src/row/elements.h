@@ -1,4 +1,5 @@
-/* Finds the elements in the text of an array or a range. Checking it is left to the input function.
+/*
+ * Finds the elements in the text of an array or a range. Checking it is left to the input function.
  */
 #ifndef GPUXML_ROW_ELEMENTS_H
 #define GPUXML_ROW_ELEMENTS_H
@@ -15,7 +16,8 @@ typedef struct ElementCursor
 	uint32 end;
 } ElementCursor;
 
-/* Gives the next element without its quotes and escapes, or returns false. NULLs are passed over.
+/*
+ * Gives the next element without its quotes and escapes, or returns false. NULLs are passed over.
  */
 extern bool element_next(ElementCursor *cursor, StringInfo element);
 

@@ -10,7 +10,8 @@
 /* An attribute's word for kernels/tuple/walk.h. */
 extern uint32 attribute_storage(Form_pg_attribute attribute);
 
-/* The Ordering of a type's default B-tree operator class under a collation, or -1 if it has none.
+/*
+ * The Ordering of a type's default B-tree operator class under a collation, or -1 if it has none.
  */
 extern int ordering_of(Oid type, Oid collation);
 

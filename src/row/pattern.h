@@ -4,7 +4,8 @@
 
 #include "row/types.h"
 
-/* The value of UTF-8 text, spelled as a plain number or in ISO 8601. Raises the function's errors.
+/*
+ * The value of UTF-8 text, spelled as a plain number or in ISO 8601. Raises the function's errors.
  */
 extern char *pattern_read(const ColumnType *type, const char *text);
 

@@ -1,4 +1,5 @@
-/* Puts the values that the backend has converted into the tuple that the kernels made of the rest.
+/*
+ * Puts the values that the backend has converted into the tuple that the kernels made of the rest.
  */
 #ifndef GPUXML_ROW_SPLICE_H
 #define GPUXML_ROW_SPLICE_H

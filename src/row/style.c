@@ -245,7 +245,8 @@ date_style_is_chosen(void)
 	if (setting == NULL)
 		setting = find_builtin_setting("DateStyle");
 
-	/* JDBC asks for DateStyle=ISO as it connects, which chooses no order but looks like "ISO, MDY".
+	/*
+	 * JDBC asks for DateStyle=ISO as it connects, which chooses no order but looks like "ISO, MDY".
 	 */
 	if (setting->source == PGC_S_CLIENT)
 		return DateStyle != USE_ISO_DATES || DateOrder != DATEORDER_MDY;

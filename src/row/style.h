@@ -62,7 +62,8 @@ extern bool date_style_is_chosen(void);
  */
 extern ColumnStyle settle_date_order(uint32 clues);
 
-/* The same for a number column, which goes by its own clues, or else by those of all such columns.
+/*
+ * The same for a number column, which goes by its own clues, or else by those of all such columns.
  */
 extern ColumnStyle settle_number_style(uint32 own_clues, uint32 all_clues);
 

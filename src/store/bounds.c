@@ -89,7 +89,8 @@ add_ranges(StringInfo block, PartitionKey key, PartitionBoundInfo bounds, Partit
 		program_append(block, bounds->indexes, bounds->nindexes * sizeof(uint32));
 }
 
-/* A list needs only equality, so any collation will do once its values are in the kernel's order.
+/*
+ * A list needs only equality, so any collation will do once its values are in the kernel's order.
  */
 static void
 add_lists(StringInfo block, PartitionKey key, PartitionBoundInfo bounds, PartitionLevel *level)

@@ -217,7 +217,8 @@ write_evaluated(Defaults *defaults, Default *item, const TupleBatch *batch, uint
 	ResetPerTupleExprContext(defaults->estate);
 }
 
-/* The first value and the last are nextval()'s own, and so are any that the block falls short of.
+/*
+ * The first value and the last are nextval()'s own, and so are any that the block falls short of.
  */
 static void
 write_sequence(Defaults *defaults, Default *item, const TupleBatch *batch, uint32 first, uint32 end,

@@ -9,7 +9,8 @@
 
 #include "store/leaf.h"
 
-/* A step fills about this many pages, so that the device is not kept waiting for its next launch.
+/*
+ * A step fills about this many pages, so that the device is not kept waiting for its next launch.
  */
 #define STEP_PAGES 32
 

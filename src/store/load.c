@@ -446,7 +446,8 @@ load_run(LoadTable *tables, int count, Source *source, FormatKind format, Option
 	Load *load = open_load(tables, count, format, options);
 	EState *estate = load->state.estate;
 
-	/* The load knows its rows by their command, which an earlier call in the statement may share.
+	/*
+	 * The load knows its rows by their command, which an earlier call in the statement may share.
 	 */
 	CommandCounterIncrement();
 	load->source = source;

@@ -18,7 +18,8 @@
 
 #include "store/page_log.h"
 
-/* Logical decoding passes over images, and wal_compression would spend more on one than it saves.
+/*
+ * Logical decoding passes over images, and wal_compression would spend more on one than it saves.
  */
 bool
 page_images_suit(Relation rel)

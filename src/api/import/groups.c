@@ -16,7 +16,8 @@ compare_keys(const void *a, const void *b)
 	return order != 0 ? order : (int) (first - second);
 }
 
-/* A field is known by its name, or else its heading or its place; and a repeated one by its turn.
+/*
+ * A field is known by its name, or else its heading or its place; and a repeated one by its turn.
  */
 static void
 make_keys(Batch *batch)

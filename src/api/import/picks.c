@@ -11,7 +11,8 @@
 #include "api/import/placement.h"
 #include "api/import/types.h"
 
-/* A row of this size surely has to be read piece by piece, and is split among tables to allow it.
+/*
+ * A row of this size surely has to be read piece by piece, and is split among tables to allow it.
  */
 #define HUGE_ROW_SIZE ((int64) 64 * 1024 * 1024)
 

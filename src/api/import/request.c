@@ -54,7 +54,8 @@ read_format(ImportRequest *request, const char *implied)
 	return source_is_xml(request->source, &input) ? "xml" : NULL;
 }
 
-/* An option that is null counts as absent, so it is not passed on to a step that may not know it.
+/*
+ * An option that is null counts as absent, so it is not passed on to a step that may not know it.
  */
 static Jsonb *
 without_nulls(Jsonb *options)

@@ -45,7 +45,8 @@ typedef struct XmlPlanner
 	int max_depth;
 } XmlPlanner;
 
-/* `top` is the document's outline, or that of rows with no place in it, which `row_path` selects.
+/*
+ * `top` is the document's outline, or that of rows with no place in it, which `row_path` selects.
  */
 extern void xml_plan(XmlPlanner *planner, Outline *top, const char *row_path);
 

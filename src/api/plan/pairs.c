@@ -75,7 +75,8 @@ plan_scan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *target_lis
 static const CustomPathMethods path_methods = {.CustomName = "GpuPairs",
 											   .PlanCustomPath = plan_scan};
 
-/* A row mark means that EvalPlanQual may ask for a row again, which only a function scan can give.
+/*
+ * A row mark means that EvalPlanQual may ask for a row again, which only a function scan can give.
  */
 void
 pairs_replace_paths(PlannerInfo *root, RelOptInfo *rel, RangeTblEntry *table)

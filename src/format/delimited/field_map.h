@@ -7,7 +7,8 @@
 /* The column that a field of head->line names; see names_find(). */
 extern uint32 column_named(Head *head, uint32 field, uint32 *rival);
 
-/* Maps the fields under the header in head->line. Returns false, with head->problem, if it fails.
+/*
+ * Maps the fields under the header in head->line. Returns false, with head->problem, if it fails.
  */
 extern bool map_by_name(Head *head);
 

@@ -42,7 +42,8 @@ add_field(Line *line, LineField field)
 	}
 }
 
-/* Adds fields up to the first line end. Returns false, with the last field open, if there is none.
+/*
+ * Adds fields up to the first line end. Returns false, with the last field open, if there is none.
  */
 static bool
 find_fields(Line *line, const Lexer *lexer)

@@ -214,7 +214,8 @@ carry_on(DelimitedParser *p, uint32 cut, int64 lines)
 	return STEP_NEXT_WINDOW;
 }
 
-/* Once the window's rows have all been returned: reports what follows them, or says what to keep.
+/*
+ * Once the window's rows have all been returned: reports what follows them, or says what to keep.
  */
 static ParseStep
 close_window(DelimitedParser *p)

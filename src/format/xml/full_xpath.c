@@ -485,7 +485,8 @@ full_path_parse(const char *path, const char *refusal)
 	return translator_end(&t);
 }
 
-/* Where the predicate that a text ends with begins. NULL if there is none, or a union is beside it.
+/*
+ * Where the predicate that a text ends with begins. NULL if there is none, or a union is beside it.
  */
 static const char *
 last_predicate(const char *begin, const char *end)

@@ -6,7 +6,8 @@
 #include "base/settings.h"
 #include "format/xml/scanner.h"
 
-/* What a byte of the densest XML takes on a device: in all, in the largest buffer, and per plane.
+/*
+ * What a byte of the densest XML takes on a device: in all, in the largest buffer, and per plane.
  */
 #define MEMORY_PER_BYTE 48
 #define BUFFER_PER_BYTE 16

@@ -18,7 +18,8 @@ extern void unused_find_near_miss(const UnusedNames *names, Problem *problem);
 /* Gives the NOTICE, if one is due. */
 extern void unused_report(UnusedNames *names);
 
-/* The search for them in a selector's rows. There is none, and this is NULL, if they are ignored.
+/*
+ * The search for them in a selector's rows. There is none, and this is NULL, if they are ignored.
  */
 typedef struct UnusedSearch UnusedSearch;
 

@@ -228,7 +228,8 @@ container_open(Container *self, ContainerKind kind, const Extent *extent)
 		fail(self);
 }
 
-/* libarchive stops at a block of zeros or at the end of the data, and minds neither what follows.
+/*
+ * libarchive stops at a block of zeros or at the end of the data, and minds neither what follows.
  */
 static void
 check_end_of_tar(Container *self)

@@ -74,7 +74,8 @@ struct Codec
 	size_t own_size;
 	void (*begin)(CodecState *state);
 
-	/* Does a bounded amount of work, which stops at either end of a unit. Returns the text's size.
+	/*
+	 * Does a bounded amount of work, which stops at either end of a unit. Returns the text's size.
 	 */
 	size_t (*step)(CodecState *state, char *into, size_t room);
 	void (*release)(CodecState *state);

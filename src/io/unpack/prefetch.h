@@ -9,7 +9,8 @@
 
 #include "io/unpack/codec.h"
 
-/* One of `path`, `value` and `extent` is set. The first two are copied, the last is read in place.
+/*
+ * One of `path`, `value` and `extent` is set. The first two are copied, the last is read in place.
  */
 typedef struct PrefetchItem
 {
@@ -37,7 +38,8 @@ extern Prefetcher *prefetcher_create(MemoryContext context);
 extern void prefetcher_start(Prefetcher *self, PrefetchDescriber *describe, void *argument,
 							 int count);
 
-/* Waits for an item, and returns false if it was left alone. It is valid until a later one's turn.
+/*
+ * Waits for an item, and returns false if it was left alone. It is valid until a later one's turn.
  */
 extern bool prefetcher_take(Prefetcher *self, int index, Prefetched *into);
 

@@ -157,7 +157,8 @@ next_code_backwards(uint32 backwards, int length)
 	return bit == 0 ? 0 : (backwards & (bit - 1)) | bit;
 }
 
-/* Lengths have to use up all bit patterns. Distances alone may have one code of one bit, or none.
+/*
+ * Lengths have to use up all bit patterns. Distances alone may have one code of one bit, or none.
  */
 static bool
 build_code(Code *code, const uint8 *lengths, int count, Meaning (*meaning_of)(int), int table_bits)
@@ -504,7 +505,8 @@ speculate_unit(Cursor *cursor, Unit *unit, int64 to, Spill *text, Brake *brake)
 	return true;
 }
 
-/* A code of n bits takes 2^-n of all bit patterns, and the header's first code must take them all.
+/*
+ * A code of n bits takes 2^-n of all bit patterns, and the header's first code must take them all.
  */
 static bool
 is_complete(uint64 lengths, int count)

@@ -1,4 +1,5 @@
-/* Duplicates that go to a handler. They are found in the order of their keys, and so have to wait.
+/*
+ * Duplicates that go to a handler. They are found in the order of their keys, and so have to wait.
  */
 #include "postgres.h"
 

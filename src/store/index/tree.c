@@ -88,7 +88,8 @@ has_duplicate(const TreePass *pass)
 	return pass->filling->duplicate.entry != NULL;
 }
 
-/* A key that must be unique is looked for without its tid, to find the first leaf it could be on.
+/*
+ * A key that must be unique is looked for without its tid, to find the first leaf it could be on.
  */
 static BTScanInsert
 search_key(const TreePass *pass, IndexTuple entry)
@@ -272,7 +273,8 @@ visit_leaf(TreePass *pass, uint32 start)
 	return first + taken;
 }
 
-/* Wakes the WAL writer, as an asynchronous commit does, so that the backend need not write it all.
+/*
+ * Wakes the WAL writer, as an asynchronous commit does, so that the backend need not write it all.
  */
 static void
 hand_over_wal(Filling *filling)

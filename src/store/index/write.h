@@ -27,7 +27,8 @@ extern void expect_splits(LeafWriter *writer, uint32 count);
 /* Deletes the items that are marked dead. */
 extern void delete_dead_items(const LeafWriter *writer, const LockedLeaf *leaf);
 
-/* Gives a leaf these items, which include all that it has, splitting it if they say so. Unlocks it.
+/*
+ * Gives a leaf these items, which include all that it has, splitting it if they say so. Unlocks it.
  */
 extern void write_leaf(LeafWriter *writer, const LockedLeaf *leaf, const LeafItems *list);
 

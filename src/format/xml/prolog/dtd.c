@@ -356,7 +356,8 @@ run_parser(Reading *self, const StringInfoData *document)
 	{
 		xmlCtxtUseOptions(parser, XML_PARSE_DTDLOAD | XML_PARSE_NONET | XML_PARSE_IGNORE_ENC);
 #if LIBXML_VERSION >= 21200
-		/* Its own bound on expansion is far below MAX_EXPANSION, and is reported as malformed text.
+		/*
+		 * Its own bound on expansion is far below MAX_EXPANSION, and is reported as malformed text.
 		 */
 		xmlCtxtSetMaxAmplification(parser, MAX_EXPANSION);
 #endif
