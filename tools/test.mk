@@ -1,9 +1,12 @@
 # Targets that run against a throwaway cluster. docs/testing.md describes them.
 
-.PHONY: test test-oclgrind test-majors test-package test-upgrade test-assertions stress
+.PHONY: test test-faults test-oclgrind test-majors test-package test-upgrade test-assertions stress
 test:
 	@tools/install-packages test
 	@test/run $(SUITES)
+
+test-faults:
+	@$(MAKE) -s test SUITES=faults
 
 test-oclgrind:
 	@tools/install-packages test oclgrind

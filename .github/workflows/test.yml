@@ -47,7 +47,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        target: [lint, test-sanitize-quick, fuzz-quick, test-oclgrind, test-threads, test-package]
+        target: [lint, test-faults, test-sanitize-quick, fuzz-quick, test-oclgrind, test-threads, test-package]
     env:
       DEBIAN_FRONTEND: noninteractive
     steps:
