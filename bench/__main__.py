@@ -25,6 +25,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--sample", type=float, default=Bench.sample, help="the part that slow peers run on")
     add("--repeats", type=int, default=Bench.repeats, help="timed runs of each contender")
     add("--patience", type=float, default=Bench.patience, help="seconds after which not to repeat")
+    add("--profile", action="store_true", help="adds what gpuxml.profile says of the last run")
     add("--seed", type=int, default=Bench.seed)
     add("--data", type=Path, help="a folder in which to keep generated files between runs")
     default = Path(os.environ.get("OUT", ROOT / "build")) / "bench.json"
@@ -38,7 +39,8 @@ def parse_arguments() -> argparse.Namespace:
     ]
     if unknown := [p for p in arguments.targets if not any(name.startswith(p) for name in names)]:
         parser.error(f"no such target: {' '.join(unknown)}")
-    arguments.targets = list(dict.fromkeys(names))
+    # A cold case empties the kernel cache, which the others would have to fill again.
+    arguments.targets = sorted(dict.fromkeys(names), key=lambda name: name.endswith("cold"))
     return arguments
 
 

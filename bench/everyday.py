@@ -1,7 +1,6 @@
 """Loads as a script meets them: a new connection, default settings, and the commit included."""
 
 import shutil
-import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,7 +17,6 @@ SMALL_MACHINE_SHARE = 0.25
 Script = Callable[[File], str]
 
 CACHE_FOLDER = "base/pgsql_tmp.gpuxml"
-COMPILERS = "SELECT count(*) FROM pg_stat_activity WHERE backend_type LIKE 'gpuxml%'"
 
 
 def files(bench: Bench, kind: str) -> tuple[File, File]:
@@ -27,15 +25,11 @@ def files(bench: Bench, kind: str) -> tuple[File, File]:
     return data.file(bench, kind, rows), data.file(bench, kind, bench.sampled(rows))
 
 
-def wait_for_compilers(bench: Bench) -> None:
-    while bench.execute(COMPILERS) != [(0,)]:
-        time.sleep(0.1)
-
-
 def empty_kernel_cache(bench: Bench) -> None:
-    wait_for_compilers(bench)
+    bench.wait_for_compilers()
     [(folder,)] = bench.execute("SHOW data_directory")
     shutil.rmtree(Path(folder, CACHE_FOLDER), ignore_errors=True)
+    bench.is_cache_full = False
 
 
 def run_fresh(bench: Bench, timing: Timing, prepare: str, is_cold: bool = False) -> None:
@@ -43,7 +37,7 @@ def run_fresh(bench: Bench, timing: Timing, prepare: str, is_cold: bool = False)
     bench.execute(prepare, "CHECKPOINT")
     if is_cold:
         empty_kernel_cache(bench)
-    wait_for_compilers(bench)
+    bench.wait_for_compilers()
     with bench.connect() as db:
         bench.run(timing, db)
 
@@ -77,15 +71,14 @@ class Case:
         whole, part = files(bench, self.kind)
         product = Timing(self.contender("gpuxml", self.product, whole, part))
         peer = Timing(self.contender(self.peer_name, self.peer, part, part))
-        if bench.has_gpu and not self.is_cold:  # without a GPU, auto compiles nothing
-            bench.execute("SET gpuxml.allowed_devices = gpu", "SELECT gpuxml_warm_up()")
+        if not self.is_cold:
+            bench.fill_kernel_cache()
         while bench.wants_more(product) and not (self.is_cold and product.runs):
             run_fresh(bench, product, self.prepare(whole), self.is_cold)
         while bench.wants_more(peer):
             run_fresh(bench, peer, self.prepare(part))
         check_answers(product, peer)
-        wanted = self.goal.gpu if bench.has_gpu else self.goal.cpu
-        bench.record(bench.judge(self.title, product, peer, Goal(wanted, wanted), "rows"))
+        bench.record(bench.judge(self.title, product, peer, self.goal, "rows"))
         for other in others:
             other.answer = product.contender.answer
             timing = Timing(other)

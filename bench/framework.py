@@ -4,6 +4,7 @@ import functools
 import shutil
 import statistics
 import subprocess
+import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -18,6 +19,14 @@ from bench.results import Result
 
 ROOT = Path(__file__).resolve().parents[1]
 SCHEMA = "gpuxml_bench"
+COMPILERS = "SELECT count(*) FROM pg_stat_activity WHERE backend_type LIKE 'gpuxml%'"
+
+# A backend under auto starts its GPU during its first calls. One that is still on the host after
+# this long has chosen the host.
+SETTLING_SECONDS = 2.5
+
+# A query by LATERAL reports once for each row.
+PROFILES_SHOWN = 12
 
 Workload = Callable[["Bench"], None]
 TARGETS: dict[str, list[Workload]] = {}
@@ -44,7 +53,7 @@ class Rate:
 
 @dataclass(frozen=True)
 class Goal:
-    """For each kind of device: times the peer's speed, a Rate, or None to report only."""
+    """For a machine with a GPU and one without: times the peer's speed, a Rate, or None to report only."""
 
     gpu: float | Rate | None = None
     cpu: float | Rate | None = None
@@ -58,6 +67,7 @@ class Timing:
     runs: list[float] = field(default_factory=list)
     last_runs: list[dict[str, Any]] = field(default_factory=list)
     answer: str | None = None
+    notices: list[str] = field(default_factory=list)  # of the latest run
 
     @property
     def seconds(self) -> float:
@@ -78,12 +88,19 @@ class Bench:
     seed: int = 1
     repeats: int = 3
     patience: float = 4
+    profile: bool = False
     target: str = ""
+    is_cache_full: bool = False
     results: list[Result] = field(default_factory=list)
 
     @functools.cached_property
     def has_gpu(self) -> bool:
         return bool(self.execute("SELECT 1 FROM gpuxml_devices() WHERE type = 'gpu'"))
+
+    @property
+    def aims_at_gpu(self) -> bool:
+        """A GPU's goals also hold for the calls that auto keeps on the host."""
+        return self.device not in ("host", "cpu") and self.has_gpu
 
     def scaled(self, count: float) -> int:
         """A full-size count at this run's scale."""
@@ -101,6 +118,7 @@ class Bench:
             "max_parallel_workers_per_gather": "0",
             "jit": "off",
             "TimeZone": "UTC",
+            "gpuxml.profile": str(self.profile),
         }
         db = psycopg.connect(autocommit=True, prepare_threshold=None, client_encoding="UTF8")
         for setting in settings.items():
@@ -113,6 +131,16 @@ class Bench:
             for statement in statements:
                 cursor = db.execute(statement)
             return cursor.fetchall() if cursor.description else []
+
+    def wait_for_compilers(self) -> None:
+        while self.execute(COMPILERS) != [(0,)]:
+            time.sleep(0.1)
+
+    def fill_kernel_cache(self) -> None:
+        """Without a GPU, auto compiles nothing."""
+        if self.aims_at_gpu and not self.is_cache_full:
+            self.execute("SET gpuxml.allowed_devices = gpu", "SELECT gpuxml_warm_up()")
+            self.is_cache_full = True
 
     def program(self, name: str) -> str:
         """The compiled bench/programs/NAME: from PATH, or else built now."""
@@ -128,8 +156,12 @@ class Bench:
         contender = timing.contender
         if contender.before:
             db.execute(contender.before)
+        notices: list[str] = []
+        db.add_notice_handler(note := lambda notice: notices.append(notice.message_primary or ""))
         seconds, answer = contender.run(db)
+        db.remove_notice_handler(note)
         timing.runs.append(seconds)
+        timing.notices = notices
         with db.cursor(row_factory=dict_row) as cursor:
             timing.last_runs += cursor.execute("SELECT * FROM gpuxml_last_run()")
         if timing.answer is None:
@@ -138,6 +170,14 @@ class Bench:
 
     def wants_more(self, timing: Timing) -> bool:
         return len(timing.runs) < self.repeats and sum(timing.runs) < self.patience
+
+    def settle(self, first: Timing, db: Connection) -> None:
+        """Repeats a backend's first call off the clock, until auto has had time to take the GPU."""
+        timing = Timing(first.contender, last_runs=list(first.last_runs), answer=first.answer)
+        end = time.monotonic() + SETTLING_SECONDS
+        while time.monotonic() < end and timing.last_runs[-1]["device_type"] != "gpu":
+            self.run(timing, db)
+        self.run(timing, db)  # a call that moved has not yet made all of its buffers
 
     def compare(
         self,
@@ -159,13 +199,16 @@ class Bench:
         pairs = [peer if isinstance(peer, tuple) else (peer, goal) for peer in peers]
         others = [Timing(peer) for peer, _ in pairs]
 
-        cold = Timing(product)  # fills the kernel cache and the file cache
+        self.fill_kernel_cache()
+        cold = Timing(product)  # fills the file cache, and the kernel cache of a named device
         with self.connect() as db:
             self.run(cold, db)
         first, warm = Timing(product, answer=cold.answer), Timing(product, answer=cold.answer)
         with self.connect() as db, self.connect() as peer_db:
             with memory.sampled(db.info.backend_pid) as samples:
                 self.run(first, db)
+            if self.device == "auto" and self.has_gpu:
+                self.settle(first, db)
             turns = [(warm, db)] + [(other, peer_db) for other in others]
             while turns := [turn for turn in turns if self.wants_more(turn[0])]:
                 for turn in turns:
@@ -206,7 +249,9 @@ class Bench:
             result.ratio = result.peer_seconds / seconds
             if peer.contender.amount != amount:
                 result.notes.append(f"the peer ran on {peer.contender.amount / amount:.1%} of it")
-        wanted = goal and (goal.gpu if product.last_run["device_type"] == "gpu" else goal.cpu)
+        if self.profile:
+            result.notes += product.notices[-PROFILES_SHOWN:]
+        wanted = goal and (goal.gpu if self.aims_at_gpu else goal.cpu)
         if isinstance(wanted, Rate):
             result.goal = results.rate(wanted.per_second, unit)
             result.met = amount / seconds >= wanted.per_second

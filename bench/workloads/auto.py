@@ -1,14 +1,15 @@
-"""auto: its choice against each device and against core, with every run in a new backend."""
+"""auto: a new backend against core, and against each device in a backend that has used it."""
 
 from collections.abc import Callable
 
 from bench import data, results
-from bench.contenders import Sql
+from bench.contenders import Connection, Sql
 from bench.framework import Bench, Goal, Timing, check_answers, target
 from bench.workloads.xml import ORDERS, create, filling
 
 # Input bytes. The two largest follow the scale.
 SIZES = (1e2, 1e4, 1e6, 1e7, 1e8, 1e9)
+SMALLEST_FOR_DEVICES = 1e7
 LARGEST_FOR_CORE = 1e6
 NOISE_SECONDS = 0.005
 NEAR_BEST = 1.2
@@ -56,29 +57,42 @@ def in_new_backends(bench: Bench, contender: Sql, device: str) -> Timing:
     return timing
 
 
+def in_warm_backend(bench: Bench, contender: Sql, db: Connection) -> Timing:
+    bench.run(first := Timing(contender), db)
+    timing = Timing(contender, answer=first.answer)
+    while not timing.runs or (bench.wants_more(timing) and sum(timing.runs) < bench.patience / 10):
+        bench.run(timing, db)
+    return timing
+
+
+def compare_size(bench: Bench, family: Family, size: float, warm: dict[str, Connection]) -> None:
+    product, core = family(bench, size, min(size, LARGEST_FOR_CORE))
+    forced = {device: in_warm_backend(bench, product, db) for device, db in warm.items()}
+    auto, peer = in_new_backends(bench, product, "auto"), in_new_backends(bench, core, "host")
+    check_answers(auto, peer, *forced.values())
+
+    result = bench.judge(f"{product.name}, {size:,.0f} bytes", auto, peer, Goal())
+    allowed = result.peer_seconds or 0
+    if size >= SMALLEST_FOR_DEVICES:
+        allowed = min(allowed, NEAR_BEST * min(timing.seconds for timing in forced.values()))
+    allowed += NOISE_SECONDS
+    result.goal, result.met = f"under {results.duration(allowed)}", auto.seconds <= allowed
+    times = (f"{name} {results.duration(each.seconds)}" for name, each in forced.items())
+    result.notes.append(f"in warm backends: {', '.join(times)}")
+    bench.record(result)
+
+
 def compare_sizes(bench: Bench, family: Family, largest: float) -> None:
-    devices = [kind for (kind,) in bench.execute("SELECT DISTINCT type FROM gpuxml_devices()")]
     create(bench, ORDERS.columns, "UNLOGGED")
-    for device in devices:  # fills the kernel cache
-        in_new_backends(bench, family(bench, LARGEST_FOR_CORE, 1)[0], device)
-
-    for size in SIZES:
-        if size > largest:
-            break
-        size *= bench.scale if size in SIZES[-2:] else 1
-        product, core = family(bench, size, min(size, LARGEST_FOR_CORE))
-        in_new_backends(bench, product, "host")  # the first read of new data is slower
-        auto, peer = in_new_backends(bench, product, "auto"), in_new_backends(bench, core, "host")
-        forced = {device: in_new_backends(bench, product, device) for device in devices}
-        check_answers(auto, peer, *forced.values())
-
-        result = bench.judge(f"{product.name}, {size:,.0f} bytes", auto, peer, Goal())
-        best = min(timing.seconds for timing in forced.values())
-        allowed = min(result.peer_seconds or 0, best * NEAR_BEST) + NOISE_SECONDS
-        result.goal, result.met = f"under {results.duration(allowed)}", auto.seconds <= allowed
-        times = (f"{name} {results.duration(each.seconds)}" for name, each in forced.items())
-        result.notes.append(", ".join(times))
-        bench.record(result)
+    bench.fill_kernel_cache()
+    with (
+        bench.connect("host") as host,
+        bench.connect(other := "gpu" if bench.has_gpu else "cpu") as device,
+    ):
+        for size in SIZES:
+            if size <= largest:
+                scale = bench.scale if size in SIZES[-2:] else 1
+                compare_size(bench, family, size * scale, {"host": host, other: device})
 
 
 @target("auto")
