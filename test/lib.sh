@@ -5,7 +5,7 @@ cd "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")/.." || exit
 scratch=$(mktemp -d "${TMPDIR:-/tmp}/gpuxml-run.XXXXXX")
 chmod 755 "$scratch"
 trap 'rm -rf "$scratch"' EXIT
-touch "$scratch/tally"
+touch "$scratch/tally" "$scratch/failures"
 
 # One kernel cache serves every cluster of a run. Under root, servers run as nobody.
 if [[ -z ${POCL_CACHE_DIR:-} ]]; then
@@ -44,12 +44,15 @@ suite() {
         passed=$((passed > 0 ? passed : 1)) failed=0
     else
         failed=$((failed > 0 ? failed : 1))
+        { grep -E 'FAILED|FAULT|^ERROR|^E  |^not ok|error:' "$log" || tail "$log"; } |
+            sed -n "1,15s/^/[$name] /p" | cut -c1-300 >>"$scratch/failures"
     fi
     echo "$passed $failed $((SECONDS - start)) $name" >>"$scratch/tally"
 }
 
-# Prints a line per suite and the total, and fails if any test did.
+# Prints what failed, a line per suite and the total, and fails if any test did.
 report() {
+    cat "$scratch/failures"
     awk '
         { passed += $1; failed += $2; printf "%-16s %5d ok %4d not ok %5d s\n", $4, $1, $2, $3 }
         END { print passed + 0 " passed, " failed + 0 " failed"; exit failed > 0 || !passed }

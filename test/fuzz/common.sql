@@ -35,7 +35,9 @@ BEGIN
         EXECUTE query INTO result USING a, b;
         result := 'value ' || coalesce(result, 'NULL');
     EXCEPTION WHEN OTHERS THEN
-        IF SQLSTATE ~ '^(XX|53|58)' AND SQLSTATE <> 'XX001' THEN
+        -- Damaged data, and an archive that lacks the member asked for, are the input's doing.
+        IF SQLSTATE ~ '^(XX|53|58)' AND SQLSTATE <> 'XX001'
+            AND SQLERRM NOT LIKE 'no member of an archive matches%' THEN
             RAISE;
         END IF;
         GET STACKED DIAGNOSTICS detail = PG_EXCEPTION_DETAIL, context = PG_EXCEPTION_CONTEXT;
