@@ -61,7 +61,7 @@ def file(bench: Bench, kind: str, rows: int = 0) -> File:
     path = bench.folder / f"{bench.seed}-{rows}-{kind}"
     if not path.exists():
         command = [bench.program("generate"), kind, str(rows), str(bench.seed)]
-        unfinished = path.with_name("unfinished")
+        unfinished = path.with_name(f"unfinished-{path.name}")
         with unfinished.open("wb") as output:
             subprocess.run(command, stdout=output, check=True)
         unfinished.chmod(0o644)

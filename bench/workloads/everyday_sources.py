@@ -53,7 +53,7 @@ PACKERS = {
 def packed(file: File, ending: str) -> File:
     path = Path(f"{file.path}.{ending}")
     if not path.exists():
-        unfinished = path.with_name("unfinished")
+        unfinished = path.with_name(f"unfinished-{path.name}")
         PACKERS[ending](file.path, unfinished)
         unfinished.chmod(0o644)
         unfinished.rename(path)
