@@ -50,6 +50,7 @@
 #define ATOMIC_MIN(p, v) atomic_min(p, v)
 #define ATOMIC_MAX(p, v) atomic_max(p, v)
 #define ATOMIC_CAS(p, expected, v) atomic_cmpxchg(p, expected, v)
+#define PEEK(p) (NVIDIA_GENERATION > 0 ? *(volatile GLOBAL const u32 *) (p) : 0)
 #define IS_STOPPED(flag) (*(volatile GLOBAL const u32 *) (flag) != 0)
 #define POPCOUNT64(x) ((u32) popcount((u64) (x)))
 #define CLZ64(x) ((u32) clz((u64) (x)))
@@ -83,6 +84,12 @@
 HOST_ATOMIC(ATOMIC_OR, old | v)
 HOST_ATOMIC(ATOMIC_MIN, MIN(old, v))
 HOST_ATOMIC(ATOMIC_MAX, MAX(old, v))
+
+/*
+ * Some value that a word has had, for one that starts at 0 and that others change by atomics.
+ * OpenCL 1.2 has no atomic load, so a device whose plain loads are not known to do gives 0.
+ */
+#define PEEK(p) __atomic_load_n(p, __ATOMIC_RELAXED)
 
 INLINE u32
 ATOMIC_ADD(u32 *p, u32 v)

@@ -5,6 +5,7 @@
 #ifndef KERNELS_SURVEY_TALLY_H
 #define KERNELS_SURVEY_TALLY_H
 
+#include "kernels/lib/crowded.h"
 #include "kernels/survey/names.h"
 #include "kernels/survey/path_types.h"
 
@@ -52,11 +53,11 @@ typedef struct Tallies
 INLINE bool
 take_slot(GLOBAL u32 *key, u32 low, u32 high, bool *is_new)
 {
-	u32 found = ATOMIC_CAS(&key[0], 0, low);
+	u32 found = crowded_claim(&key[0], low);
 
 	if (found != 0 && found != low)
 		return false;
-	found = ATOMIC_CAS(&key[1], 0, high);
+	found = crowded_claim(&key[1], high);
 	*is_new = found == 0;
 	return found == 0 || found == high;
 }
@@ -122,12 +123,11 @@ tallies_flush(Tallies *t)
 
 			leave_parent(t, tally);
 			ATOMIC_ADD(&slot->count, tally->count);
-			ATOMIC_OR(&slot->seen, tally->seen);
-			ATOMIC_MAX(&slot->first, ~tally->first);
+			crowded_or(&slot->seen, tally->seen);
+			crowded_max(&slot->first, ~tally->first);
 			if (tally->most > 1)
-				ATOMIC_MAX(&slot->most, tally->most);
-			if (tally->largest > 0)
-				ATOMIC_MAX(&slot->largest, tally->largest);
+				crowded_max(&slot->most, tally->most);
+			crowded_max(&slot->largest, tally->largest);
 		}
 		t->keys[i] = 0;
 	}

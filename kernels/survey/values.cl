@@ -1,4 +1,5 @@
 /* Finds the traits of cells, and adds them up for each path or field: the cells' owners. */
+#include "kernels/lib/crowded.h"
 #include "kernels/survey/traits.h"
 
 #define KEPT_TALLIES (GPU_SHAPE ? 16u : 256u)
@@ -6,9 +7,9 @@
 INLINE void
 share_tally(GLOBAL ValueTally *shared, ValueTally own)
 {
-	ATOMIC_OR(&shared->traits, own.traits);
-	ATOMIC_MAX(&shared->longest, own.longest);
-	ATOMIC_MAX(&shared->first, own.first);
+	crowded_or(&shared->traits, own.traits);
+	crowded_max(&shared->longest, own.longest);
+	crowded_max(&shared->first, own.first);
 }
 
 /*
