@@ -327,6 +327,14 @@ def test_values_equal_the_input_function(db, spell):
         assert check(db, column_type, spellings(rng, spell)) < 0.35, column_type
 
 
+def test_each_character_in_each_place_of_a_uuid(db):
+    db.execute(REFERENCE)
+    neighbours = "/09:@AFG`afg-é\x10\x19\x7f"
+    for whole in ("01234567-89ab-cdef-ABCD-EF0123456789", "0123456789abcdefABCDEF0123456789"):
+        texts = [whole[:at] + c + whole[at + 1 :] for at in range(len(whole)) for c in neighbours]
+        assert check(db, "uuid", texts) == 0
+
+
 def create_enum(db):
     db.execute(f"CREATE TYPE pg_temp.state AS ENUM ({', '.join(map(repr, LABELS))})")
 

@@ -7,6 +7,11 @@
 
 #include "kernels/lib/prelude.h"
 
+#define EACH_BYTE(c) (0x0101010101010101UL * (u8) (c))
+
+/* The sign bit of each byte of x (all below 128) that is from `low` to `high`. */
+#define BYTES_IN(x, low, high) (((x) + EACH_BYTE(128 - (low))) & ~((x) + EACH_BYTE(127 - (high))))
+
 #if GPU_SHAPE
 
 /* A GPU faults on unaligned words, so this joins two aligned ones. */
@@ -130,7 +135,6 @@ typedef char BlockPart __attribute__((vector_size(BLOCK_STEP), aligned(1), may_a
 #define BLOCK_STEP 8
 #define BLOCK_PARTS 8
 typedef u64 BlockPart;
-#define EACH_BYTE(c) (0x0101010101010101UL * (u8) (c))
 /* The multiplication gathers the eight sign bits in the top byte. */
 #define PART_HIGH(v) ((((v) &EACH_BYTE(0x80)) * 0x0002040810204081UL) >> 56)
 /* Adding 128 - c to the low seven bits carries into the sign bit unless they are below c. */

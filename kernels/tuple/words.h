@@ -42,9 +42,24 @@ bool_read(GLOBAL const u8 *p, u32 n, u64 *value)
 INLINE u32
 hex_value(u8 c)
 {
-	u32 letter = (u32) (c | 0x20) - 'a';
+	/* Digits and letters come at random, so a branch between them could not be predicted. */
+	u32 is_hex = ((u32) c - '0' < 10) | ((u32) (c | 0x20) - 'a' < 6);
+	u32 value = (c & 15u) + 9 * (u32) (c >> 6);
 
-	return is_digit(c) ? (u32) c - '0' : letter < 6 ? letter + 10 : 256;
+	return (value & (0 - is_hex)) | (is_hex ^ 1) << 8;
+}
+
+/* Writes the four bytes that eight hexadecimal digits spell, unless `to` is NULL. */
+INLINE bool
+hex_word_read(u64 word, GLOBAL u8 *to)
+{
+	u64 is_hex = BYTES_IN(word, '0', '9') | BYTES_IN(word | EACH_BYTE(0x20), 'a', 'f');
+	u64 values = (word & EACH_BYTE(15)) + 9 * (word >> 6 & EACH_BYTE(1));
+	u64 pairs = values << 4 | values >> 8;
+
+	for (u32 i = 0; i < 4 && to != NULL; i++)
+		to[i] = (u8) (pairs >> 16 * i);
+	return (is_hex & ~word & TOP_BITS) == TOP_BITS;
 }
 
 /*
@@ -54,7 +69,7 @@ hex_value(u8 c)
 INLINE bool
 uuid_read(GLOBAL const u8 *p, u32 n, GLOBAL u8 *to)
 {
-	u32 seen = 0;
+	bool is_hex = true;
 
 	if (n > 2 && p[0] == '{' && p[n - 1] == '}')
 	{
@@ -63,16 +78,16 @@ uuid_read(GLOBAL const u8 *p, u32 n, GLOBAL u8 *to)
 	}
 	if (n != 32 && !(n == 36 && p[8] == '-' && p[13] == '-' && p[18] == '-' && p[23] == '-'))
 		return false;
-	for (u32 i = 0; i < 16; i++)
+	for (u32 i = 0; i < 4; i++)
 	{
-		u32 byte = hex_value(p[0]) << 4 | hex_value(p[1]);
+		/* With dashes, the second and third eight have one before each of their halves. */
+		u32 dash = n == 36 && (i == 1 || i == 2);
+		u64 word = (load64(p + dash) & low_bits(32)) | load64(p + 2 * dash + 4) << 32;
 
-		seen |= byte;
-		if (to != NULL)
-			to[i] = (u8) byte;
-		p += 2 + (n == 36 && (i == 3 || i == 5 || i == 7 || i == 9));
+		is_hex &= hex_word_read(word, to != NULL ? to + 4 * i : to);
+		p += 8 + 2 * dash;
 	}
-	return seen < 256;
+	return is_hex;
 }
 
 /* The characters in valid UTF-8, or NONE if `ascii_only` and some are not ASCII. */

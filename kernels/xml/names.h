@@ -6,11 +6,6 @@
 #include "kernels/lib/utf8.h"
 #include "kernels/xml/name_types.h"
 
-#define REPEATED(c) (0x0101010101010101UL * (u8) (c))
-
-/* The sign bit of each byte of x (all below 128) that is from `low` to `high`. */
-#define BYTES_IN(x, low, high) (((x) + REPEATED(128 - (low))) & ~((x) + REPEATED(127 - (high))))
-
 INLINE bool
 is_blank(u32 c)
 {
@@ -81,10 +76,10 @@ INLINE u32
 plain_name_run(GLOBAL const u8 *p)
 {
 	u64 word = load64(p);
-	u64 low = word & REPEATED(0x7F);
-	u64 plain = BYTES_IN(low | REPEATED(0x20), 'a', 'z') | BYTES_IN(low, '0', '9') |
+	u64 low = word & EACH_BYTE(0x7F);
+	u64 plain = BYTES_IN(low | EACH_BYTE(0x20), 'a', 'z') | BYTES_IN(low, '0', '9') |
 				BYTES_IN(low, '-', '.') | BYTES_IN(low, '_', '_');
-	u64 others = (~plain | word) & REPEATED(0x80);
+	u64 others = (~plain | word) & EACH_BYTE(0x80);
 
 	return others == 0 ? NAME_STEP : CTZ64(others) / 8;
 }
