@@ -1,11 +1,16 @@
 /* Walks tuples as heap_deform_tuple() will, but within their bounds. */
 #include "postgres.h"
 
+#include <stdatomic.h>
+
+#include "base/task_pool.h"
 #include "row/verify.h"
 #include "row/walk.h"
 
 /* Tuples are fetched from memory this many rows before their turn. */
 #define PREFETCH_ROWS 8
+
+#define TASK_ROWS 2048
 
 struct Verifier
 {
@@ -48,20 +53,45 @@ is_sound(const Verifier *verifier, const HeapTupleHeaderData *tuple, size_t leng
 	return at == length;
 }
 
-void
-tuples_verify(const Verifier *verifier, const HeapTupleHeader *tuples, const uint32 *lengths,
-			  uint32 count)
+typedef struct Verification
 {
-	for (uint32 i = 0; i < count; i++)
+	const Verifier *verifier;
+	const HeapTupleHeader *tuples;
+	const uint32 *lengths;
+	uint32 count;
+	atomic_bool has_failed;
+} Verification;
+
+static void
+verify_share(void *argument, uint32 task)
+{
+	Verification *verification = argument;
+	const Verifier *verifier = verification->verifier;
+	const HeapTupleHeader *tuples = verification->tuples;
+	const uint32 *lengths = verification->lengths;
+	uint32 end = Min((task + 1) * TASK_ROWS, verification->count);
+
+	for (uint32 i = task * TASK_ROWS; i < end; i++)
 	{
-		const char *ahead = (const char *) tuples[Min(i + PREFETCH_ROWS, count - 1)];
+		const char *ahead = (const char *) tuples[Min(i + PREFETCH_ROWS, end - 1)];
 
 		__builtin_prefetch(ahead);
 		__builtin_prefetch(ahead + PG_CACHE_LINE_SIZE / 2);
 		if (tuples[i]->t_infomask & HEAP_HASNULL
 				? !is_sound(verifier, tuples[i], lengths[i], true)
 				: !is_sound(verifier, tuples[i], lengths[i], false))
-			ereport(ERROR, errcode(ERRCODE_DATA_CORRUPTED),
-					errmsg("the device produced a value of impossible length"));
+			verification->has_failed = true;
 	}
+}
+
+void
+tuples_verify(const Verifier *verifier, const HeapTupleHeader *tuples, const uint32 *lengths,
+			  uint32 count)
+{
+	Verification verification = {verifier, tuples, lengths, count, false};
+
+	tasks_run(verify_share, &verification, (count + TASK_ROWS - 1) / TASK_ROWS);
+	if (verification.has_failed)
+		ereport(ERROR, errcode(ERRCODE_DATA_CORRUPTED),
+				errmsg("the device produced a value of impossible length"));
 }

@@ -9,10 +9,7 @@ typedef struct Verifier Verifier;
 
 extern Verifier *verifier_create(MemoryContext context, TupleDesc desc);
 
-/*
- * Raises an error unless each tuple's values fill it exactly. Call it a few pages ahead of storing
- * them, so that they are brought into the processor's cache only once.
- */
+/* Raises an error unless each tuple's values fill it exactly. The task pool shares the work. */
 extern void tuples_verify(const Verifier *verifier, const HeapTupleHeader *tuples,
 						  const uint32 *lengths, uint32 count);
 

@@ -229,6 +229,8 @@ store_step(Load *load)
 static void
 start_batch(Load *load, Sink *sink, InsertLoad *insert)
 {
+	tuples_verify(load->batch->verifier, load->batch->tuples, load->batch->lengths,
+				  load->batch->rows);
 	if (insert != NULL)
 		insert_start(insert, load->batch);
 	if (sink != NULL)

@@ -264,10 +264,6 @@ sink_step(Sink *sink)
 		uint32 count = count_step_rows(sink);
 
 		Assert(count > 0 && first + count <= batch->rows);
-
-		/* A batch with no verifier was formed in the backend. */
-		if (batch->verifier != NULL)
-			tuples_verify(batch->verifier, batch->tuples + first, batch->lengths + first, count);
 		take_rows_left_in(sink, first, sink->next_row += count);
 		sink->is_storing = fills_pages_directly(sink) || group_is_full(&sink->group) ||
 						   sink->next_row == batch->rows;

@@ -97,8 +97,6 @@ insert_step(InsertLoad *load, Reader *reader, uint32 *row)
 	uint32 first = load->next_row;
 
 	load->next_row = Min(first + STEP_ROWS, batch->rows);
-	tuples_verify(batch->verifier, batch->tuples + first, batch->lengths + first,
-				  load->next_row - first);
 	for (*row = first; *row < load->next_row; (*row)++)
 	{
 		HeapTupleData tuple = {.t_len = batch->lengths[*row],

@@ -141,7 +141,6 @@ probe_row(InsertLoad *load, uint32 row)
 	CHECK_FOR_INTERRUPTS();
 	if (lacks_key(load, row))
 		return HELD_BY_NO_ROW;
-	tuples_verify(batch->verifier, batch->tuples + row, batch->lengths + row, 1);
 
 	KeyHolder holder = key_probe(load->probe, ExecStoreHeapTuple(&tuple, load->slot, false));
 
