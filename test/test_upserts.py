@@ -191,6 +191,24 @@ def test_rejects_and_errors_name_their_lines(db, schema):
     assert db.execute("TABLE t").fetchall() == [(1, "b", 2)]
 
 
+@pytest.mark.parametrize("batch_size", [0, 65536])
+def test_ascending_keys_with_a_few_conflicts(db, schema, batch_size):
+    """Their duplicates are set aside several times during the load."""
+    db.execute(f"SET gpuxml.batch_size = {batch_size}")
+    db.execute(f"CREATE TABLE t ({COLUMNS}, PRIMARY KEY (id), CHECK (kept = 'new' OR n > 0))")
+    db.execute("INSERT INTO t SELECT i, 'old', 1, 'mine' FROM generate_series(17, 90000, 17) i")
+    rows = [(id, "a", id) for id in range(1, 90_001)]
+    for id in (17, 17 * 2500, 17 * 5294):
+        with pytest.raises(errors.CheckViolation) as raised:
+            load(db, as_csv([*rows[: id - 1], (id, "a", 0), *rows[id:]]), on_conflict="update")
+        assert f"CSV line {id + 1}, row {id}," in raised.value.diag.context
+    assert load(db, as_csv([*rows, (34, "b", 1), (35, "b", 1)]), on_conflict="update") == len(rows)
+    rows[33:35] = [(34, "b", 1), (35, "b", 1)]
+    expected = [(*row, "new" if row[0] % 17 else "mine") for row in rows]
+    assert db.execute("SELECT * FROM t ORDER BY id").fetchall() == expected
+    db.execute("SELECT bt_index_parent_check('t_pkey', true, true)")
+
+
 @pytest.mark.parametrize(
     ("table", "options", "message"),
     [

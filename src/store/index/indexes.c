@@ -139,11 +139,12 @@ is_wanted(const IndexLoad *load, const SortedIndex *sorted)
 		   (sorted->index->rd_index->indisunique && sorted->diversion == NULL);
 }
 
+/* Duplicates among rows that were just stored go at once, while their pages are in buffers. */
 static void
-enter_entries(IndexLoad *load, TreePass *pass, const Entries *entries)
+enter_entries(IndexLoad *load, TreePass *pass, const Entries *entries, bool are_recent)
 {
 	tree_add(pass, entries);
-	if (diverted_memory(&load->diverted) >= load->half_memory / 4)
+	if (are_recent || diverted_memory(&load->diverted) >= load->half_memory / 4)
 		deliver_diverted(&load->diverted, &load->places, &load->filling.row);
 }
 
@@ -156,7 +157,7 @@ enter_runs(IndexLoad *load, SortedIndex *sorted)
 		merge_begin(spool->order, &load->spill, spool->runs, load->half_memory, spool->by_bytes);
 
 	for (Entries entries; (entries = merge_next(merge)).count > 0;)
-		enter_entries(load, pass, &entries);
+		enter_entries(load, pass, &entries, false);
 	tree_end(pass);
 }
 
@@ -167,7 +168,7 @@ enter_memory(IndexLoad *load, SortedIndex *sorted)
 	TreePass *pass = tree_begin(spool->order, sorted->table, sorted->diversion, &load->filling);
 
 	spool_sort(spool);
-	enter_entries(load, pass, &spool->entries);
+	enter_entries(load, pass, &spool->entries, spool->ascends);
 	tree_end(pass);
 }
 

@@ -16,11 +16,18 @@ typedef struct Segment
 	size_t size;
 } Segment;
 
+typedef struct BatchStart
+{
+	uint64 first;
+	size_t offset;
+} BatchStart;
+
 void
 places_begin(Places *places)
 {
 	*places = (Places){.context = CurrentMemoryContext};
 	initStringInfo(&places->log);
+	initStringInfo(&places->starts);
 }
 
 static Anchor
@@ -47,7 +54,9 @@ uint64
 places_add(Places *places, const NamedBatch *batch)
 {
 	uint8 *steps = palloc(batch->rows + 1);
+	BatchStart start = {places->count, places->log.len};
 
+	appendBinaryStringInfo(&places->starts, (const char *) &start, sizeof(start));
 	reader_line_steps(batch->reader, steps);
 	Assert(steps[0] == NO_LINE_STEP);
 	steps[batch->rows] = NO_LINE_STEP;
@@ -94,18 +103,27 @@ places_drop_latest(Places *places)
 {
 	places->log_first = places->count;
 	resetStringInfo(&places->log);
+	resetStringInfo(&places->starts);
 }
 
-/* Puts the cursor at the start of the log that has a row. */
+/* Puts the cursor in the log that has a row, at or before that row. */
 static void
 open_log(const Places *places, PlaceCursor *cursor, uint64 number)
 {
 	if (cursor->segment != NULL)
 		pfree(cursor->segment);
-	*cursor =
-		(PlaceCursor){.at = places->log.data, .next = places->log_first, .end = places->count};
+	cursor->segment = NULL;
 	if (number >= places->log_first)
+	{
+		const BatchStart *start =
+			(const BatchStart *) (places->starts.data + places->starts.len) - 1;
+
+		while (start->first > number)
+			start--;
+		*cursor = (PlaceCursor){
+			.at = places->log.data + start->offset, .next = start->first, .end = places->count};
 		return;
+	}
 
 	int i = 0;
 

@@ -23,7 +23,8 @@ typedef struct Places
 	uint64 count;       /* of the rows that have numbers */
 	StringInfoData log; /* of the latest rows */
 	uint64 log_first;
-	List *segments; /* earlier logs, which are in the file */
+	StringInfoData starts; /* where each batch begins in that log */
+	List *segments;        /* earlier logs, which are in the file */
 	Spill spill;
 } Places;
 
