@@ -14,7 +14,7 @@ StaticAssertDecl(ENTRY_HEADER == sizeof(IndexTupleData) &&
 
 /* The comparison function tells the kind, since an operator class may order a type in any way. */
 static bool
-find_kind(Relation index, int column, uint32 *kind)
+find_kind(Relation index, int column, bool ignore_collation, uint32 *kind)
 {
 	switch (index_getprocid(index, (AttrNumber) (column + 1), BTORDER_PROC))
 	{
@@ -40,14 +40,14 @@ find_kind(Relation index, int column, uint32 *kind)
 			return true;
 		case F_BTTEXTCMP:
 			*kind = KEY_TEXT;
-			return COLLATION_IS_C(index->rd_indcollation[column]);
+			return ignore_collation || COLLATION_IS_C(index->rd_indcollation[column]);
 		default:
 			return false;
 	}
 }
 
 static KeyColumn *
-describe_columns(Relation index, int count)
+describe_columns(Relation index, int count, bool ignore_collations)
 {
 	KeyColumn *columns = palloc(count * sizeof(KeyColumn));
 
@@ -61,7 +61,7 @@ describe_columns(Relation index, int count)
 			.is_descending = (index->rd_indoption[i] & INDOPTION_DESC) != 0,
 			.nulls_come_first = (index->rd_indoption[i] & INDOPTION_NULLS_FIRST) != 0,
 		};
-		if (!find_kind(index, i, &columns[i].kind))
+		if (!find_kind(index, i, ignore_collations, &columns[i].kind))
 			return NULL;
 	}
 	return columns;
@@ -95,10 +95,20 @@ key_order_create(Relation index)
 		.trailer_size = index->rd_index->indisunique ? sizeof(uint64) : 0,
 		.has_distinct_nulls = HAS_DISTINCT_NULLS(index),
 		.supports = palloc(count * sizeof(SortSupportData)),
-		.columns = describe_columns(index, count),
+		.columns = describe_columns(index, count, false),
 	};
 	for (int i = 0; i < count; i++)
 		key_order_prepare(order, i, false, &order->supports[i]);
+
+	KeyColumn *bytewise = order->columns == NULL ? describe_columns(index, count, true) : NULL;
+
+	if (bytewise != NULL)
+	{
+		order->bytewise = palloc(sizeof(KeyOrder));
+		*order->bytewise = *order;
+		order->bytewise->columns = bytewise;
+		order->bytewise->bytewise = NULL;
+	}
 	return order;
 }
 

@@ -38,6 +38,9 @@ typedef struct KeyOrder
 
 	/* NULL unless every column's order can be told from its bytes, with no call to PostgreSQL. */
 	KeyColumn *columns;
+
+	/* If only collations stand in the way of `columns`: the order with "C" in their place. */
+	struct KeyOrder *bytewise;
 } KeyOrder;
 
 extern KeyOrder *key_order_create(Relation index);

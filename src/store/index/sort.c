@@ -5,9 +5,9 @@
  * device gives back nothing but those numbers, so no byte of an index comes from it. They are right
  * if each is in range and the entries ascend strictly, which the tasks check.
  *
- * Where kernels cannot tell the order, the backend sorts as tuplesort does, with the same quicksort
- * and abbreviated keys. A Tuplesortstate cannot share its memory and its file with those of a
- * thousand partitions, nor carry a row's number beside an index tuple.
+ * Where kernels cannot tell the order, the backend asks the operator classes. A Tuplesortstate
+ * cannot share its memory and its file with those of a thousand partitions, nor carry a row's
+ * number beside an index tuple.
  */
 #include "postgres.h"
 
@@ -17,10 +17,8 @@
 #include "base/settings.h"
 #include "base/task_pool.h"
 #include "launch/keys/sort.h"
+#include "store/index/operators.h"
 #include "store/index/sort.h"
-
-/* Fewer entries are not worth a launch. */
-#define MIN_KERNEL_ENTRIES 128
 
 #define HOST_MS_PER_ENTRY 1e-4
 
@@ -168,77 +166,15 @@ sort_in_kernels(Sorter *sorter, EntrySort *sort)
 	sort->is_from_kernels = true;
 }
 
-/* An entry's first column, abbreviated if its operator class can do that. */
-typedef struct LeadingKey
-{
-	Datum value;
-	uint32 number;
-	bool is_null;
-} LeadingKey;
-
-typedef struct Comparator
-{
-	const EntrySort *sort;
-	SortSupportData leading;
-} Comparator;
-
-static inline int
-compare_in_backend(const LeadingKey *a, const LeadingKey *b, Comparator *comparator)
-{
-	const EntrySort *sort = comparator->sort;
-	SortSupport leading = &comparator->leading;
-	int result = ApplySortComparator(a->value, a->is_null, b->value, b->is_null, leading);
-
-	if (result != 0)
-		return result;
-
-	IndexTuple x = (IndexTuple) (sort->unsorted + sort->offsets[a->number]);
-	IndexTuple y = (IndexTuple) (sort->unsorted + sort->offsets[b->number]);
-
-	result = compare_by_operators(sort->order, x, y, leading->abbrev_converter != NULL ? 0 : 1);
-	if (result != 0)
-		return result;
-	return (entry_tie(sort->order, x) > entry_tie(sort->order, y)) -
-		   (entry_tie(sort->order, x) < entry_tie(sort->order, y));
-}
-
-#define ST_SORT sort_leading_keys
-#define ST_ELEMENT_TYPE LeadingKey
-#define ST_COMPARE(a, b, comparator) compare_in_backend(a, b, comparator)
-#define ST_COMPARE_ARG_TYPE Comparator
-#define ST_CHECK_FOR_INTERRUPTS
-#define ST_SCOPE static
-#define ST_DEFINE
-#include "lib/sort_template.h"
-
 static void
 sort_in_backend(EntrySort *sort)
 {
 	const Entries *entries = sort->entries;
-	TupleDesc desc = RelationGetDescr(sort->order->index);
-	LeadingKey *keys = palloc(entries->count * sizeof(LeadingKey));
-	uint32 *numbers = palloc(entries->count * sizeof(uint32));
 	char *unsorted = palloc(entries->size);
-	Comparator comparator = {.sort = sort};
 
 	copy_on_threads(unsorted, entries->data, entries->size);
 	sort->unsorted = unsorted;
-	key_order_prepare(sort->order, 0, true, &comparator.leading);
-	for (uint32 i = 0; i < entries->count; i++)
-	{
-		IndexTuple entry = (IndexTuple) (unsorted + sort->offsets[i]);
-		LeadingKey *key = &keys[i];
-
-		CHECK_FOR_INTERRUPTS();
-		key->number = i;
-		key->value = index_getattr(entry, 1, desc, &key->is_null);
-		if (!key->is_null && comparator.leading.abbrev_converter != NULL)
-			key->value = comparator.leading.abbrev_converter(key->value, &comparator.leading);
-	}
-	sort_leading_keys(keys, entries->count, &comparator);
-	for (uint32 i = 0; i < entries->count; i++)
-		numbers[i] = keys[i].number;
-	sort->numbers = numbers;
+	sort->numbers = order_by_operators(sort->order, unsorted, sort->offsets, entries->count);
 }
 
 static void

@@ -4,6 +4,9 @@
 
 #include "store/index/order.h"
 
+/* Fewer entries are not worth a launch. */
+#define MIN_KERNEL_ENTRIES 128
+
 /* A larger sort would gain little, and one step of it could hold off a cancel. */
 #define MAX_SORT_MEMORY ((size_t) 256 * 1024 * 1024)
 

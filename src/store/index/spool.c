@@ -10,6 +10,7 @@ spool_begin(Spool *spool, const KeyOrder *order, Sorter *sorter)
 					 .sorter = sorter,
 					 .context = CurrentMemoryContext,
 					 .by_bytes = order->columns != NULL,
+					 .bytewise = order->bytewise,
 					 .ascends = true};
 }
 
@@ -53,6 +54,8 @@ spool_add(Spool *spool, IndexTuple tuple, uint64 row)
 	entries->size += size;
 	entries->count++;
 	spool->by_bytes = spool->by_bytes && !has_compressed_text(spool->order, tuple);
+	if (spool->bytewise != NULL && has_compressed_text(spool->bytewise, tuple))
+		spool->bytewise = NULL;
 	if (spool->ascends && spool->highest != NULL)
 		spool->ascends = entry_precedes(spool->order, spool->highest, entry);
 	spool->highest = entry;
@@ -61,8 +64,14 @@ spool_add(Spool *spool, IndexTuple tuple, uint64 row)
 void
 spool_sort(Spool *spool)
 {
-	if (!spool->ascends)
-		sort_entries(spool->sorter, spool->order, &spool->entries, spool->by_bytes);
+	if (spool->ascends)
+		return;
+
+	/* Kernels bring collated texts near their places, which saves most of the costly comparisons.
+	 */
+	if (spool->bytewise != NULL && spool->entries.count >= MIN_KERNEL_ENTRIES)
+		sort_entries(spool->sorter, spool->bytewise, &spool->entries, true);
+	sort_entries(spool->sorter, spool->order, &spool->entries, spool->by_bytes);
 }
 
 void

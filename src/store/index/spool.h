@@ -13,7 +13,8 @@ typedef struct Spool
 	Entries entries;
 	size_t capacity;
 	List *runs;
-	bool by_bytes; /* as for sort_entries() */
+	bool by_bytes;            /* as for sort_entries() */
+	const KeyOrder *bytewise; /* that of `order`, until an entry holds compressed text */
 
 	/* Whether every entry so far has come in order. `highest` is then the last, if there is one. */
 	bool ascends;
