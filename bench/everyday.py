@@ -8,15 +8,13 @@ from pathlib import Path
 from bench import data
 from bench.contenders import Contender, Sql
 from bench.data import File
-from bench.framework import Bench, Goal, Timing, check_answers
+from bench.framework import CACHE_FOLDER, Bench, Goal, Timing, check_answers
 
 # A machine with no GPU gets this part of the rows.
 SMALL_MACHINE_SHARE = 0.25
 
 # Given a file, the SQL for it.
 Script = Callable[[File], str]
-
-CACHE_FOLDER = "base/pgsql_tmp.gpuxml"
 
 
 def files(bench: Bench, kind: str) -> tuple[File, File]:

@@ -19,9 +19,9 @@ from bench.results import Result
 
 ROOT = Path(__file__).resolve().parents[1]
 SCHEMA = "gpuxml_bench"
-COMPILERS = "SELECT count(*) FROM pg_stat_activity WHERE backend_type LIKE 'gpuxml%'"
+CACHE_FOLDER = "base/pgsql_tmp.gpuxml"
 
-# A backend under auto starts its GPU during its first calls. One that is still on the host after
+# A backend under auto starts its device during its first calls. One that is still on the host after
 # this long has chosen the host.
 SETTLING_SECONDS = 2.5
 
@@ -133,11 +133,12 @@ class Bench:
             return cursor.fetchall() if cursor.description else []
 
     def wait_for_compilers(self) -> None:
-        while self.execute(COMPILERS) != [(0,)]:
+        files = f"pg_ls_dir('{CACHE_FOLDER}', true, false)"
+        while self.execute(f"SELECT name FROM {files} name WHERE name LIKE 'order-%'"):
             time.sleep(0.1)
 
     def fill_kernel_cache(self) -> None:
-        """Without a GPU, auto compiles nothing."""
+        """Without a GPU, auto compiles little, and only what it has met."""
         if self.aims_at_gpu and not self.is_cache_full:
             self.execute("SET gpuxml.allowed_devices = gpu", "SELECT gpuxml_warm_up()")
             self.is_cache_full = True
@@ -172,10 +173,10 @@ class Bench:
         return len(timing.runs) < self.repeats and sum(timing.runs) < self.patience
 
     def settle(self, first: Timing, db: Connection) -> None:
-        """Repeats a backend's first call off the clock, until auto has had time to take the GPU."""
+        """Repeats a backend's first call off the clock, until auto has had time to take a device."""
         timing = Timing(first.contender, last_runs=list(first.last_runs), answer=first.answer)
         end = time.monotonic() + SETTLING_SECONDS
-        while time.monotonic() < end and timing.last_runs[-1]["device_type"] != "gpu":
+        while time.monotonic() < end and timing.last_runs[-1]["device_type"] == "host":
             self.run(timing, db)
         self.run(timing, db)  # a call that moved has not yet made all of its buffers
 
@@ -203,11 +204,14 @@ class Bench:
         cold = Timing(product)  # fills the file cache, and the kernel cache of a named device
         with self.connect() as db:
             self.run(cold, db)
+            if self.device == "auto" and not self.has_gpu:
+                self.settle(cold, db)
+        self.wait_for_compilers()
         first, warm = Timing(product, answer=cold.answer), Timing(product, answer=cold.answer)
         with self.connect() as db, self.connect() as peer_db:
             with memory.sampled(db.info.backend_pid) as samples:
                 self.run(first, db)
-            if self.device == "auto" and self.has_gpu:
+            if self.device == "auto":
                 self.settle(first, db)
             turns = [(warm, db)] + [(other, peer_db) for other in others]
             while turns := [turn for turn in turns if self.wants_more(turn[0])]:
