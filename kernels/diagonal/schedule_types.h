@@ -6,7 +6,7 @@
 
 /* A CPU device's compiler splits vectors that the processor cannot hold; the host's does not. */
 #define CPU_VECTOR_BYTES 64
-#define HOST_VECTOR_BYTES 16
+#define HOST_VECTOR_BYTES(has_avx2) ((has_avx2) ? 32 : 16)
 
 /* Neighbouring work-items of a GPU interleave their states, so that their accesses coalesce. */
 #define INTERLEAVE 32

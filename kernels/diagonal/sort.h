@@ -71,16 +71,31 @@ stage_of(const Problem *problem, u32 number)
 	return stage;
 }
 
+INLINE Vector
+lane_numbers(void)
+{
+	Vector numbers = splat(0);
+
+	UNROLLED
+	for (u32 lane = 0; lane < VECTOR_LANES; lane++)
+		LANE_OF(numbers, lane) = (Element) lane;
+	return numbers;
+}
+
 /* Lane i takes the key of lane i ^ flip. */
 INLINE Vector
 swapped(Vector keys, u32 flip)
 {
+#if AVX2_ELEMENT_BYTES > 0
+	return __builtin_shuffle(keys, lane_numbers() ^ splat(flip));
+#else
 	Vector result = keys;
 
 	UNROLLED
 	for (u32 lane = 0; lane < VECTOR_LANES; lane++)
 		LANE_OF(result, lane) = LANE_OF(keys, lane ^ flip);
 	return result;
+#endif
 }
 
 /* A layer within a vector. `upper` is the highest bit of `flip`. */
@@ -88,14 +103,9 @@ INLINE Vector
 compare_lanes(Vector keys, u32 flip, u32 upper)
 {
 	Vector others = swapped(keys, flip);
-	Vector low = smaller(keys, others);
-	Vector high = larger(keys, others);
 
-	UNROLLED
-	for (u32 lane = 0; lane < VECTOR_LANES; lane++)
-		if (lane & upper)
-			LANE_OF(low, lane) = LANE_OF(high, lane);
-	return low;
+	return choose(is_equal(lane_numbers() & splat(upper), splat(0)), smaller(keys, others),
+				  larger(keys, others));
 }
 
 /* Sorts each run of 2 * span lanes, given that it is bitonic. */

@@ -14,8 +14,10 @@
 #define VECTOR_LANES 1
 #elif defined(__OPENCL_VERSION__)
 #define VECTOR_LANES (CPU_VECTOR_BYTES / ELEMENT_BYTES)
+#elif defined(HOST_AVX2)
+#define VECTOR_LANES (HOST_VECTOR_BYTES(1) / ELEMENT_BYTES)
 #else
-#define VECTOR_LANES (HOST_VECTOR_BYTES / ELEMENT_BYTES)
+#define VECTOR_LANES (HOST_VECTOR_BYTES(0) / ELEMENT_BYTES)
 #endif
 
 /* Arrays stay in registers only if the loops over them are unrolled. */
@@ -45,7 +47,7 @@ typedef bool Mask;
 typedef Element Vector __attribute__((ext_vector_type(VECTOR_LANES)));
 #define splat(x) ((Vector) ((Element) (x)))
 #else
-typedef Element Vector __attribute__((vector_size(HOST_VECTOR_BYTES)));
+typedef Element Vector __attribute__((vector_size(VECTOR_LANES * ELEMENT_BYTES)));
 #define splat(x) ((Vector){0} + (Element) (x))
 #endif
 
@@ -93,14 +95,26 @@ any_lane(Mask mask)
 typedef char Chars __attribute__((vector_size(16)));
 #endif
 
-/* gcc does not see that the portable form is these instructions. */
+/* gcc does not see that the portable forms are these instructions. */
+#if VECTOR_LANES > 1 && defined(HOST_AVX2) && !defined(__clang__)
+#define AVX2_ELEMENT_BYTES ELEMENT_BYTES
+typedef char WideChars __attribute__((vector_size(32)));
+typedef int WideInts __attribute__((vector_size(32)));
+#else
+#define AVX2_ELEMENT_BYTES 0
+#endif
+
 INLINE Vector
 larger(Vector a, Vector b)
 {
-#if VECTOR_LANES == 8 && ELEMENT_BYTES == 2 && defined(__SSE2__) && !defined(__clang__)
+#if AVX2_ELEMENT_BYTES == 1
+	return (Vector) __builtin_ia32_pmaxsb256((WideChars) a, (WideChars) b);
+#elif AVX2_ELEMENT_BYTES == 2
+	return __builtin_ia32_pmaxsw256(a, b);
+#elif AVX2_ELEMENT_BYTES == 4
+	return (Vector) __builtin_ia32_pmaxsd256((WideInts) a, (WideInts) b);
+#elif VECTOR_LANES == 8 && ELEMENT_BYTES == 2 && defined(__SSE2__) && !defined(__clang__)
 	return __builtin_ia32_pmaxsw128(a, b);
-#elif VECTOR_LANES == 16 && ELEMENT_BYTES == 1 && defined(__SSE4_1__) && !defined(__clang__)
-	return (Vector) __builtin_ia32_pmaxsb128((Chars) a, (Chars) b);
 #else
 	return choose(is_less(a, b), b, a);
 #endif
@@ -109,7 +123,11 @@ larger(Vector a, Vector b)
 INLINE Vector
 smaller(Vector a, Vector b)
 {
+#if AVX2_ELEMENT_BYTES == 4
+	return (Vector) __builtin_ia32_pminsd256((WideInts) a, (WideInts) b);
+#else
 	return choose(is_less(a, b), a, b);
+#endif
 }
 
 #endif

@@ -60,6 +60,9 @@ extern Device *device_choose(Program *program, double host_ms);
 /* The host device, whatever the setting. */
 extern Device *device_host(void);
 
+/* Which of a kernel's builds the host runs. */
+extern bool host_runs_with_avx2(const Kernel *kernel);
+
 /* Begins a run in a child of the current memory context. */
 extern Run *run_begin(Device *device);
 

@@ -75,6 +75,12 @@ initialise(void)
 #endif
 }
 
+bool
+host_runs_with_avx2(const Kernel *kernel)
+{
+	return kernel->host[has_avx2] != kernel->host[false];
+}
+
 cl_int
 host_allocate(MemoryBlock *block)
 {

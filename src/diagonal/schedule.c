@@ -77,6 +77,7 @@ typedef struct Wave
 	double parallel;
 	double slice_ns;
 	size_t state_bytes;
+	uint32 vector_bytes;
 
 	const Diagonal *diagonal;
 	Outline outline; /* of the largest */
@@ -137,19 +138,13 @@ interleave(const Wave *wave)
 	return wave->way == SCHEDULE_ITEM && wave->outline.gpu_shape ? INTERLEAVE : 1;
 }
 
-static uint32
-vector_bytes(const Wave *wave)
-{
-	return wave->solver->run->type == DEVICE_HOST ? HOST_VECTOR_BYTES : CPU_VECTOR_BYTES;
-}
-
 static void
 set_algorithm(Wave *wave, const Diagonal *diagonal)
 {
 	wave->diagonal = diagonal;
 	wave->outline.lanes = wave->outline.gpu_shape || diagonal->element_size == 0
 							  ? 1
-							  : vector_bytes(wave) / diagonal->element_size;
+							  : wave->vector_bytes / diagonal->element_size;
 	wave->gang = diagonal->is_ganged ? wave->outline.lanes : 1;
 }
 
@@ -295,9 +290,12 @@ plan_wave(Wave *wave, const Method *method, const Task *tasks, uint32 count)
 	}
 	wave->end_task = end;
 	wave->outline.size = largest;
+	wave->vector_bytes = wave->solver->run->type == DEVICE_HOST
+							 ? HOST_VECTOR_BYTES(host_runs_with_avx2(method->single->by_item))
+							 : CPU_VECTOR_BYTES;
 
 	/* Tasks that fill no more than half of a narrow gang fit a wider one as well. */
-	if (!try_gang(wave, method->narrow_gang, vector_bytes(wave) / 2 + 1) &&
+	if (!try_gang(wave, method->narrow_gang, wave->vector_bytes / 2 + 1) &&
 		!(largest <= method->max_ganged_size && try_gang(wave, method->ganged, MIN_GANG)))
 		set_algorithm(wave, method->single);
 	if (gpuxml_diagonal_schedule == SCHEDULE_AUTO || !set_way(wave, gpuxml_diagonal_schedule))
