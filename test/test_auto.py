@@ -231,6 +231,20 @@ def test_a_cpu_device_must_be_measured_faster(server):
         assert reaches(db, "cpu")
 
 
+def test_a_cpu_device_is_tried_for_work_in_vectors(server):
+    targets = "array_fill(repeat('ba', 500), ARRAY[20000])"
+    query = f"SELECT 2 = ALL (gpu_edit_distance_many(repeat('ab', 500), {targets}))"
+    server.start()
+    with server.connect() as db:
+
+        def ends_on_cpu():
+            assert db.execute(query).fetchone()[0]
+            return last_device(db) == "cpu"
+
+        assert not ends_on_cpu()
+        wait_until(lambda: not orders(server) and ends_on_cpu(), seconds=900)
+
+
 def test_backends_spread_over_gpus(server):
     server.start(SHIM_AS_GPU="1", POCL_DEVICES="pthread pthread")
     with server.connect("gpu") as first, server.connect("gpu") as second:

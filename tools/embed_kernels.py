@@ -191,6 +191,7 @@ def main() -> None:
         f'{banner}#include "{path}"\n#include "device/kernel.h"\n\n'
         "#ifndef HOST_AVX2\n"
         f'Program {program} = {{.name = "{name}", .subject = "{path.parent.name}",\n'
+        f".has_vectors = {int(any(f.name == 'vector.h' for f in files))},\n"
         f'.digest = "{digest}", .source =\n{c_string(source)}}};\n\n'
         f"__attribute__((constructor)) static void\nenlist(void)\n"
         f"{{\n\tprogram_enlist(&{program});\n}}\n#endif\n"

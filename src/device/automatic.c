@@ -29,6 +29,9 @@
 /* A CPU device uses the same cores as the host, and has to be this much faster to be taken. */
 #define CPU_MARGIN 1.2
 
+/* The part of the host's time that wider vectors are taken to save, until that is measured. */
+#define GUESSED_CPU_SAVING 0.3
+
 /* A call that has lasted this many times a device's start can spare the time that a move takes. */
 #define LONG_CALL_STARTS 4
 
@@ -59,19 +62,6 @@ host_ratio(const Program *program, int threads)
 	return ratio > 0 ? ratio : 1.0 / threads;
 }
 
-/* A GPU is tried until it is measured to be slower. A CPU device must first be measured faster. */
-static double
-saving_ms(const Program *program, DeviceType type, double host_ms, int threads)
-{
-	double on_host = host_ms * host_ratio(program, threads);
-	double ratio = time_ratio(program, type, 0);
-	double waits = Max(ROUND_TRIPS_PER_CALL * round_trip_ms(type), MIN_DEVICE_MS);
-
-	if (type == DEVICE_GPU)
-		return on_host - host_ms * Max(ratio, 0) / GPU_PREFERENCE - waits;
-	return ratio > 0 ? on_host - host_ms * ratio * CPU_MARGIN - waits : 0;
-}
-
 static uint32
 usable_devices(DeviceType type)
 {
@@ -99,6 +89,24 @@ may_have(DeviceType type)
 	if (device_count > 0)
 		return usable_devices(type) != 0;
 	return type == DEVICE_GPU ? gpuxml_allows_gpu && gpu_driver_is_present() : gpuxml_allows_cpu;
+}
+
+/*
+ * A GPU is tried until it is measured to be slower. A CPU device must first be measured faster,
+ * except where its wider vectors make that likely and there is no GPU to take such work.
+ */
+static double
+saving_ms(const Program *program, DeviceType type, double host_ms, int threads)
+{
+	double on_host = host_ms * host_ratio(program, threads);
+	double ratio = time_ratio(program, type, 0);
+	double waits = Max(ROUND_TRIPS_PER_CALL * round_trip_ms(type), MIN_DEVICE_MS);
+
+	if (type == DEVICE_GPU)
+		return on_host - host_ms * Max(ratio, 0) / GPU_PREFERENCE - waits;
+	if (ratio > 0)
+		return on_host - host_ms * ratio * CPU_MARGIN - waits;
+	return program->has_vectors && !may_have(DEVICE_GPU) ? on_host * GUESSED_CPU_SAVING - waits : 0;
 }
 
 static DeviceType

@@ -19,7 +19,9 @@ typedef struct Program
 	const char *subject; /* its folder in kernels/ */
 	const char *digest;  /* of the source */
 	const char *source;
-	int index; /* its bit in a ProgramSet */
+	bool has_vectors; /* which a CPU device makes as wide as the processor's, and the host does not
+					   */
+	int index;        /* its bit in a ProgramSet */
 } Program;
 
 /* Each program calls this when the library is loaded. */
