@@ -13,7 +13,7 @@ WIDTH, LEFT, RIGHT, BAR, GAP = 1020, 550, 60, 12, 8
 
 # These hold the product against itself, or at many sizes, which is no material for a bar.
 LEFT_OUT = ("B1", "M1", "auto")
-ORDER = "XTKHD"
+ORDER = "EIQJSXTKHD"
 
 
 def text(x: float, y: float, content: str, anchor: str = "start") -> str:
@@ -27,16 +27,16 @@ def box(x: float, y: float, width: float, height: float, colour: str) -> str:
 
 
 def draw(found: list[Result]) -> str:
-    """A bar for each comparison and device, from 1x on a logarithmic axis. Later results win."""
+    """A bar for each comparison and machine, from 1x on a logarithmic axis. Later results win."""
     rows: dict[str, dict[str, float]] = {}
     for result in sorted(found, key=lambda each: (ORDER.find(each.target[0]), each.target)):
         if result.ratio and result.target not in LEFT_OUT:
             label = f"{result.title}, against {result.peer}"
             if any(note.startswith("kernels only") for note in result.notes):
                 label += " (kernels only)"
-            rows.setdefault(label, {})[result.last_run["device"]] = result.ratio
-    devices = dict.fromkeys(device for row in rows.values() for device in row)
-    colours = {device: COLOURS[i % len(COLOURS)] for i, device in enumerate(devices)}
+            rows.setdefault(label, {})[result.machine] = result.ratio
+    machines = dict.fromkeys(machine for row in rows.values() for machine in row)
+    colours = {machine: COLOURS[i % len(COLOURS)] for i, machine in enumerate(machines)}
     powers = [math.log10(ratio) for row in rows.values() for ratio in row.values()]
     low, high = math.floor(min([0, *powers])), math.ceil(max([1, *powers]))
 
@@ -45,15 +45,15 @@ def draw(found: list[Result]) -> str:
 
     shapes = [text(10, 20, "Times as fast as the peer")]
     y = 10
-    for device, colour in colours.items():
-        shapes += [box(LEFT, y, BAR, BAR, colour), text(LEFT + BAR + 6, y + 10, device)]
+    for machine, colour in colours.items():
+        shapes += [box(LEFT, y, BAR, BAR, colour), text(LEFT + BAR + 6, y + 10, machine)]
         y += BAR + 4
     top = y = y + GAP
     for label, row in rows.items():
         shapes.append(text(LEFT - 8, y + len(row) * BAR / 2 + 4, label, "end"))
-        for device, ratio in row.items():
+        for machine, ratio in row.items():
             start, end = sorted((position(1), position(ratio)))
-            shapes.append(box(start, y, end - start, BAR - 1, colours[device]))
+            shapes.append(box(start, y, end - start, BAR - 1, colours[machine]))
             shapes.append(text(end + 4, y + 10, f"{results.figure(ratio)}×"))
             y += BAR
         y += GAP

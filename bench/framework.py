@@ -1,6 +1,7 @@
 """Runs the product and its peer in turn, checks that they agree, and records the result."""
 
 import functools
+import os
 import shutil
 import statistics
 import subprocess
@@ -94,8 +95,16 @@ class Bench:
     results: list[Result] = field(default_factory=list)
 
     @functools.cached_property
+    def gpus(self) -> list[str]:
+        return [n for (n,) in self.execute("SELECT name FROM gpuxml_devices() WHERE type = 'gpu'")]
+
+    @property
     def has_gpu(self) -> bool:
-        return bool(self.execute("SELECT 1 FROM gpuxml_devices() WHERE type = 'gpu'"))
+        return bool(self.gpus)
+
+    @property
+    def machine(self) -> str:
+        return " and ".join([f"{os.cpu_count()} cores", *(self.gpus if self.aims_at_gpu else [])])
 
     @property
     def aims_at_gpu(self) -> bool:
@@ -244,7 +253,7 @@ class Bench:
         self, title: str, product: Timing, peer: Timing | None, goal: Goal | None, unit: str = ""
     ) -> Result:
         amount, seconds = product.contender.amount, product.seconds
-        result = Result(self.target, title, seconds, product.last_run)
+        result = Result(self.target, title, seconds, product.last_run, self.machine)
         if unit:
             result.rate = results.rate(amount / seconds, unit)
         if peer:

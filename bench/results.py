@@ -12,6 +12,7 @@ class Result:
     title: str
     seconds: float
     last_run: dict[str, Any]
+    machine: str = ""
     rate: str = ""
     peer: str = ""
     # For the product's amount of work, if the peer ran on a sample.
