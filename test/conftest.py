@@ -22,6 +22,11 @@ NO_CORPUS = f"conformance is not tested: there is no corpus at {CORPUS}; set COR
 needs_corpus = pytest.mark.skipif(not CORPUS.is_dir(), reason=NO_CORPUS)
 
 
+def has_icu(connection):
+    """Some builds lack ICU, and from PostgreSQL 16 on still list its collation "unicode"."""
+    return connection.execute("SELECT FROM pg_collation WHERE collname = 'und-x-icu'").rowcount > 0
+
+
 def configure(connection, device):
     connection.execute("SET TimeZone = 'UTC'")
     if device:

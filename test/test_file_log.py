@@ -37,6 +37,7 @@ def test_each_file_once(db, night, server_folder):
     (server_folder / "b.csv.gz").write_bytes(gzip.compress(b"3,d\n"))
     assert night("./*.csv*") == (1, 0)
     assert night() == (0, 0)
+    assert night(f"..//{server_folder.name}/./*.csv*") == (0, 0)
     assert ids(db) == [1, 2, 3]
     [entry, _] = db.execute("SELECT * FROM log ORDER BY loaded_at")
     assert entry[:2] + entry[3:7] == (str(first), 12, "pg_temp.t", 2, 1, None)

@@ -5,7 +5,7 @@ import random
 
 import psycopg
 import pytest
-from conftest import SEED, connect
+from conftest import SEED, connect, has_icu
 
 TEXTS = [
     "",
@@ -199,9 +199,11 @@ def test_two_columns_and_lengths(db, tables, where):
 )
 def test_what_kernels_might_get_wrong_is_not_pushed(db, tables, where):
     tables(PLAIN)
-    db.execute(
-        "CREATE COLLATION blind (provider = icu, locale = 'und-u-ks-level2', deterministic = false)"
-    )
+    if "COLLATE" in where:
+        if not has_icu(db):
+            pytest.skip("this server was built without ICU")
+        options = "provider = icu, locale = 'und-u-ks-level2', deterministic = false"
+        db.execute(f"CREATE COLLATION blind ({options})")
     assert "Device Filter" not in scan_of(db, f"SELECT id FROM ours WHERE {where}")
     assert ids(db, "ours", where) == ids(db, "theirs", where) != []
 

@@ -8,7 +8,7 @@ from datetime import date, datetime, timedelta
 
 import psycopg
 import pytest
-from conftest import SEED, connect
+from conftest import SEED, connect, has_icu
 
 # Each type's text for a number, in the order of the numbers as far as the type allows.
 TYPES = {
@@ -168,12 +168,11 @@ def schema():
         connection.execute("CREATE SCHEMA indexed")
 
         # Without ICU, any locale but "C" still has its keys compared by PostgreSQL.
-        has_icu = one(connection, "SELECT bool_or(collprovider = 'i') FROM pg_collation")
         for name, icu in (
             ("language", "locale = 'de'"),
             ("caseless", "locale = '@colStrength=secondary', deterministic = false"),
         ):
-            options = f"provider = icu, {icu}" if has_icu else "locale = 'C.UTF-8'"
+            options = f"provider = icu, {icu}" if has_icu(connection) else "locale = 'C.UTF-8'"
             connection.execute(f"CREATE COLLATION indexed.{name} ({options})")
         yield
         connection.execute("DROP SCHEMA indexed CASCADE")

@@ -293,6 +293,27 @@ take_file(const FileLog *log, LoggedFile *file, bool may_reload, FileLoader *loa
 	return error == NULL;
 }
 
+/* It goes a step at a time, since PostgreSQL 14 resolves "." and ".." only at the end of a path. */
+static char *
+canonical_name(const char *name)
+{
+	char *absolute = make_absolute_path(name);
+	char *steps = pstrdup(absolute);
+
+	free(absolute);
+
+	size_t size = strlen(steps) + 2;
+	char *path = palloc0(size);
+
+	for (const char *step; (step = strsep(&steps, "/")) != NULL;)
+	{
+		strlcat(path, "/", size);
+		strlcat(path, step, size);
+		canonicalize_path(path);
+	}
+	return path;
+}
+
 /* Waits for the target's turn, and then looks up the files. SPI is connected. */
 static LoggedFile *
 look_up_files(FileLog *log, const char *target, const Source *source)
@@ -311,11 +332,8 @@ look_up_files(FileLog *log, const char *target, const Source *source)
 	log->target = target;
 	for (int i = 0; i < source->count; i++)
 	{
-		char *absolute = make_absolute_path(source->files[i].name);
-
 		files[i].file = source->files[i];
-		files[i].name = pstrdup(absolute);
-		free(absolute);
+		files[i].name = canonical_name(source->files[i].name);
 	}
 	read_entries(log, files, source->count);
 	return files;
