@@ -1,6 +1,7 @@
 """auto: a new backend against core, and against each device in a backend that has used it."""
 
 from collections.abc import Callable
+from contextlib import ExitStack
 
 from bench import data, results
 from bench.contenders import Connection, Sql
@@ -85,14 +86,12 @@ def compare_size(bench: Bench, family: Family, size: float, warm: dict[str, Conn
 def compare_sizes(bench: Bench, family: Family, largest: float) -> None:
     create(bench, ORDERS.columns, "UNLOGGED")
     bench.fill_kernel_cache()
-    with (
-        bench.connect("host") as host,
-        bench.connect(other := "gpu" if bench.has_gpu else "cpu") as device,
-    ):
+    with ExitStack() as stack:
+        devices = ("auto", "host", "gpu" if bench.has_gpu else "cpu")
+        warm = {device: stack.enter_context(bench.connect(device)) for device in devices}
         for size in SIZES:
             if size <= largest:
-                scale = bench.scale if size in SIZES[-2:] else 1
-                compare_size(bench, family, size * scale, {"host": host, other: device})
+                compare_size(bench, family, size * (bench.scale if size in SIZES[-2:] else 1), warm)
 
 
 @target("auto")
