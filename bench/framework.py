@@ -54,7 +54,7 @@ class Rate:
 
 @dataclass(frozen=True)
 class Goal:
-    """For a machine with a GPU and one without: times the peer's speed, a Rate, or None to report only."""
+    """With a GPU and without: times the peer's speed, a Rate, or None to report only."""
 
     gpu: float | Rate | None = None
     cpu: float | Rate | None = None
@@ -182,7 +182,7 @@ class Bench:
         return len(timing.runs) < self.repeats and sum(timing.runs) < self.patience
 
     def settle(self, first: Timing, db: Connection) -> None:
-        """Repeats a backend's first call off the clock, until auto has had time to take a device."""
+        """Repeats a backend's first call off the clock, while auto may yet take a device."""
         timing = Timing(first.contender, last_runs=list(first.last_runs), answer=first.answer)
         end = time.monotonic() + SETTLING_SECONDS
         while time.monotonic() < end and timing.last_runs[-1]["device_type"] == "host":
