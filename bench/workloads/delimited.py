@@ -36,12 +36,12 @@ def split(file: File) -> list[Path]:
     return paths
 
 
-def copies_at_once(bench: Bench, file: File, part: File, pieces: list[Path]) -> Function:
+def copies_at_once(bench: Bench, file: File, pieces: list[Path]) -> Function:
     def run() -> None:
         with ThreadPoolExecutor(STREAMS) as pool:
             list(pool.map(bench.execute, map(copy_statement, pieces)))
 
-    one = load(file, part)
+    one = copy(file)
     return Function(
         f"{STREAMS} COPYs at once", run, amount=one.amount, before=one.before, answer=one.answer
     )
@@ -51,15 +51,15 @@ def copies_at_once(bench: Bench, file: File, part: File, pieces: list[Path]) -> 
 def load_orders(bench: Bench) -> None:
     goals = {"": Goal(gpu=5.5, cpu=3.5), "UNLOGGED": Goal(gpu=11, cpu=4)}
     for kind in ("orders.tsv", "orders.csv"):
-        file, part = data.file(bench, kind), data.sample(bench, kind)
+        file = data.file(bench, kind)
         pieces = split(file)
         for persistence, goal in goals.items():
             create(bench, data.ORDERS, persistence)
             bench.compare(
                 f"load {kind}, {persistence.lower() or 'logged'}",
-                load(file, part),
-                copy(part),
-                (copies_at_once(bench, file, part, pieces), Goal(gpu=1)),
+                load(file, file),
+                copy(file),
+                (copies_at_once(bench, file, pieces), Goal(gpu=1)),
                 goal=goal,
                 unit="bytes",
             )

@@ -14,10 +14,10 @@ BAD_EVERY = 100
 
 @target("T3")
 def load_with_key(bench: Bench) -> None:
-    file, part = data.file(bench, "orders.tsv"), data.sample(bench, "orders.tsv")
+    file = data.file(bench, "orders.tsv")
     create(bench, f"{data.ORDERS}, PRIMARY KEY (id)")
     title = "load orders.tsv, primary key"
-    bench.compare(title, load(file, part), copy(part), goal=Goal(gpu=2, cpu=1.7), unit="bytes")
+    bench.compare(title, load(file, file), copy(file), goal=Goal(gpu=2, cpu=1.7), unit="bytes")
 
 
 def spoil(clean: File) -> File:
@@ -36,7 +36,6 @@ def load_bad_rows(bench: Bench) -> None:
     clean = data.file(bench, "orders.tsv")
     spoilt = spoil(clean)
     options = literal(json.dumps({"on_error": "skip", "reject_table": "rejects"}))
-    good = f"SELECT * FROM loaded WHERE id % {BAD_EVERY} <> 0 AND id <= {bench.sampled(clean.rows)}"
 
     def skipping(name: str, file: File) -> Sql:
         return Sql(
@@ -45,7 +44,7 @@ def load_bad_rows(bench: Bench) -> None:
             amount=file.size,
             before="TRUNCATE loaded, rejects",
             answer=f"SELECT (SELECT count(*) FROM loaded) + (SELECT count(*) FROM rejects), * "
-            f"FROM ({data.digest(f'({good})')}) d",
+            f"FROM ({data.digest(f'(SELECT * FROM loaded WHERE id % {BAD_EVERY} <> 0)')}) d",
         )
 
     create(bench, data.ORDERS)
