@@ -50,9 +50,14 @@ def keywords(bench: Bench, size: float, core_size: float) -> tuple[Sql, Sql]:
     )
 
 
+def wants_more(bench: Bench, timing: Timing) -> bool:
+    """There are many sizes and devices, so each gets a tenth of the patience."""
+    return not timing.runs or (bench.wants_more(timing) and sum(timing.runs) < bench.patience / 10)
+
+
 def in_new_backends(bench: Bench, contender: Sql, device: str) -> Timing:
     timing = Timing(contender)
-    while not timing.runs or (bench.wants_more(timing) and sum(timing.runs) < bench.patience / 10):
+    while wants_more(bench, timing):
         with bench.connect(device) as db:
             bench.run(timing, db)
     return timing
@@ -61,7 +66,7 @@ def in_new_backends(bench: Bench, contender: Sql, device: str) -> Timing:
 def in_warm_backend(bench: Bench, contender: Sql, db: Connection) -> Timing:
     bench.run(first := Timing(contender), db)
     timing = Timing(contender, answer=first.answer)
-    while not timing.runs or (bench.wants_more(timing) and sum(timing.runs) < bench.patience / 10):
+    while wants_more(bench, timing):
         bench.run(timing, db)
     return timing
 

@@ -19,8 +19,7 @@ typedef struct Program
 	const char *subject; /* its folder in kernels/ */
 	const char *digest;  /* of the source */
 	const char *source;
-	bool has_vectors; /* which a CPU device makes as wide as the processor's, and the host does not
-					   */
+	bool has_vectors; /* which can be wider on a CPU device than on the host */
 	int index;        /* its bit in a ProgramSet */
 } Program;
 

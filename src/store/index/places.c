@@ -112,7 +112,6 @@ open_log(const Places *places, PlaceCursor *cursor, uint64 number)
 {
 	if (cursor->segment != NULL)
 		pfree(cursor->segment);
-	cursor->segment = NULL;
 	if (number >= places->log_first)
 	{
 		const BatchStart *start =

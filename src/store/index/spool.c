@@ -67,8 +67,7 @@ spool_sort(Spool *spool)
 	if (spool->ascends)
 		return;
 
-	/* Kernels bring collated texts near their places, which saves most of the costly comparisons.
-	 */
+	/* Kernels bring collated texts near their places, which saves most comparisons. */
 	if (spool->bytewise != NULL && spool->entries.count >= MIN_KERNEL_ENTRIES)
 		sort_entries(spool->sorter, spool->bytewise, &spool->entries, true);
 	sort_entries(spool->sorter, spool->order, &spool->entries, spool->by_bytes);
