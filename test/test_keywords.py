@@ -210,10 +210,21 @@ def test_server_encodings(encoding, alphabet, new_database):
                 check(db, *random_case(rng, alphabet), **options)
 
 
-def test_worst_case_can_be_cancelled(db):
-    db.execute("SELECT gpu_contains('{a}', 'a')")
+@pytest.mark.parametrize(
+    ("call", "expected"),
+    [
+        ("gpu_contains({0}, {1})", True),
+        ("gpu_matches({0}, {1})", ["b"]),
+        ("gpu_replace({1}, {0}, '{{x,y}}')", "ay"),
+        ("gpu_replace({1}, {0} || '{{a}}', '{{x,y,z}}', '{{\"html\": true}}')", "zy"),
+    ],
+)
+def test_worst_case_can_be_cancelled(db, call, expected):
+    keywords = "ARRAY[repeat('a', 65000) || 'b', 'b']"
+    short = "SELECT " + call.format(keywords, "'ab'")
+    db.execute(short)
     db.execute("SET statement_timeout = '200ms'")
     with pytest.raises(psycopg.errors.QueryCanceled):
-        db.execute("SELECT gpu_contains(ARRAY[repeat('a', 65000) || 'b'], repeat('a', 50000000))")
+        db.execute("SELECT " + call.format(keywords, "repeat('a', 5000000)"))
     db.execute("RESET statement_timeout")
-    assert db.execute("SELECT gpu_contains('{b}', 'ab')").fetchone() == (True,)
+    assert db.execute(short).fetchone() == (expected,)

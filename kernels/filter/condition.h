@@ -95,7 +95,8 @@ find_keyword(GLOBAL const u8 *tuple, Attribute value, GLOBAL const u8 *image,
 	TextSpan span = {value.at, value.at + value.size};
 	Finder finder;
 
-	finder_init(&finder, (GLOBAL const Edge *) image, *(GLOBAL const SetShape *) shape, tuple);
+	finder_init(&finder, (GLOBAL const Edge *) image, *(GLOBAL const SetShape *) shape, tuple,
+				NULL);
 	finder_enter(&finder, span, span.begin, span.end);
 	while (next_start(&finder))
 		if (next_keyword(&finder))

@@ -8,6 +8,9 @@
  *
  * A match belongs to the stretch in which it starts, and may end anywhere in the text. No state
  * passes from one position to the next, so a text can be cut anywhere.
+ *
+ * Long near misses cost their length at every position. So a finder counts its steps, and finds
+ * nothing further once it sees that the call is over.
  */
 #ifndef KERNELS_MATCH_FINDER_H
 #define KERNELS_MATCH_FINDER_H
@@ -17,12 +20,17 @@
 #include "kernels/match/unicode.h"
 #include "kernels/text/packed_types.h"
 
+#define FINDER_STEPS_BETWEEN_CHECKS 4096
+
 typedef struct Finder
 {
 	GLOBAL const Edge *edges;
 	SetShape shape;
 	GLOBAL const u8 *text;
 	TextSpan span;
+
+	GLOBAL const u32 *stop; /* may be NULL for a shallow set */
+	u32 steps;              /* until it looks at `stop` */
 
 	/* The filter has been over the positions before `next`; `passed` has those still to try. */
 	u32 next;
@@ -41,11 +49,14 @@ typedef struct Finder
 } Finder;
 
 INLINE void
-finder_init(Finder *finder, GLOBAL const Edge *edges, SetShape shape, GLOBAL const u8 *text)
+finder_init(Finder *finder, GLOBAL const Edge *edges, SetShape shape, GLOBAL const u8 *text,
+			GLOBAL const u32 *stop)
 {
 	finder->edges = edges;
 	finder->shape = shape;
 	finder->text = text;
+	finder->stop = stop;
+	finder->steps = FINDER_STEPS_BETWEEN_CHECKS;
 }
 
 /* Turns to the matches that start in [from, to) and lie within `span`. */
@@ -208,6 +219,18 @@ take_label(Finder *finder)
 	return label;
 }
 
+INLINE bool
+may_step(Finder *finder)
+{
+	if (LIKELY(--finder->steps > 0))
+		return true;
+
+	bool is_over = finder->stop != NULL && IS_STOPPED(finder->stop);
+
+	finder->steps = is_over ? 1 : FINDER_STEPS_BETWEEN_CHECKS;
+	return !is_over;
+}
+
 /* Moves to the next keyword that starts at finder->start. Shorter ones come first. */
 INLINE bool
 next_keyword(Finder *finder)
@@ -224,6 +247,8 @@ next_keyword(Finder *finder)
 			finder->end = finder->start;
 			finder->split = 0;
 		}
+		if (!may_step(finder))
+			return false;
 
 		u64 label = take_label(finder);
 

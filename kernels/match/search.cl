@@ -25,13 +25,13 @@ count_matches(Finder *finder, u32 enough)
 
 /* Adds each text's matches to its zeroed count, which is exact only while below `enough`. */
 ITEM_KERNEL void
-match_count(u32 item, Slice slice, GLOBAL const Edge *set, SetShape shape, GLOBAL const u8 *text,
-			GLOBAL const TextSpan *spans, GLOBAL u32 *counts, u32 enough)
+match_count(u32 item, Slice slice, GLOBAL const Edge *set, SetShape shape, GLOBAL const u32 *stop,
+			GLOBAL const u8 *text, GLOBAL const TextSpan *spans, GLOBAL u32 *counts, u32 enough)
 {
 	Piece piece = piece_of(slice, item, spans);
 	Finder finder;
 
-	finder_init(&finder, set, shape, text);
+	finder_init(&finder, set, shape, text, stop);
 	for (u32 i = piece.first_text; piece_has_text(piece, slice, spans, i); i++)
 	{
 		bool is_shared = spans[i].begin < piece.begin || spans[i].end > piece.end;
@@ -52,13 +52,14 @@ match_count(u32 item, Slice slice, GLOBAL const Edge *set, SetShape shape, GLOBA
 
 /* Appends the matches to a list. If the zeroed `count` ends up above `room`, some are missing. */
 ITEM_KERNEL void
-match_list(u32 item, Slice slice, GLOBAL const Edge *set, SetShape shape, GLOBAL const u8 *text,
-		   GLOBAL const TextSpan *spans, GLOBAL u32 *count, GLOBAL Sighting *list, u32 room)
+match_list(u32 item, Slice slice, GLOBAL const Edge *set, SetShape shape, GLOBAL const u32 *stop,
+		   GLOBAL const u8 *text, GLOBAL const TextSpan *spans, GLOBAL u32 *count,
+		   GLOBAL Sighting *list, u32 room)
 {
 	Piece piece = piece_of(slice, item, spans);
 	Finder finder;
 
-	finder_init(&finder, set, shape, text);
+	finder_init(&finder, set, shape, text, stop);
 	for (u32 i = piece.first_text; piece_has_text(piece, slice, spans, i); i++)
 	{
 		Sighting latest = {i, NONE};
@@ -110,13 +111,14 @@ record_hits(GLOBAL Pair *table, u32 slots, u32 keyword, u32 first, u32 hits)
 
 /* Text i's table is pairs[tables[i]] up to pairs[tables[i + 1]], zeroed. */
 ITEM_KERNEL void
-match_record(u32 item, Slice slice, GLOBAL const Edge *set, SetShape shape, GLOBAL const u8 *text,
-			 GLOBAL const TextSpan *spans, GLOBAL const u32 *tables, GLOBAL Pair *pairs)
+match_record(u32 item, Slice slice, GLOBAL const Edge *set, SetShape shape, GLOBAL const u32 *stop,
+			 GLOBAL const u8 *text, GLOBAL const TextSpan *spans, GLOBAL const u32 *tables,
+			 GLOBAL Pair *pairs)
 {
 	Piece piece = piece_of(slice, item, spans);
 	Finder finder;
 
-	finder_init(&finder, set, shape, text);
+	finder_init(&finder, set, shape, text, stop);
 	for (u32 i = piece.first_text; piece_has_text(piece, slice, spans, i); i++)
 	{
 		GLOBAL Pair *table = pairs + tables[i];

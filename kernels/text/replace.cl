@@ -30,8 +30,9 @@ piece_with_empty_texts(Slice slice, u32 item, GLOBAL const TextSpan *spans)
 
 /* Counts each piece's edits, and sets a bit of `starts` for each match. */
 ITEM_KERNEL void
-replace_count(u32 item, Slice slice, GLOBAL const Edge *set, SetShape shape, GLOBAL const u8 *text,
-			  GLOBAL const TextSpan *spans, GLOBAL u64 *starts, GLOBAL u32 *counts)
+replace_count(u32 item, Slice slice, GLOBAL const Edge *set, SetShape shape, GLOBAL const u32 *stop,
+			  GLOBAL const u8 *text, GLOBAL const TextSpan *spans, GLOBAL u64 *starts,
+			  GLOBAL u32 *counts)
 {
 	Piece piece = piece_with_empty_texts(slice, item, spans);
 	Finder finder;
@@ -39,7 +40,7 @@ replace_count(u32 item, Slice slice, GLOBAL const Edge *set, SetShape shape, GLO
 
 	for (u32 word = piece.begin / 64; word < piece.end / 64; word++)
 		starts[word] = 0;
-	finder_init(&finder, set, shape, text);
+	finder_init(&finder, set, shape, text, stop);
 	for (u32 i = piece.first_text; piece_has_text(piece, slice, spans, i); i++)
 	{
 		count += spans[i].begin >= piece.begin;
@@ -57,15 +58,15 @@ replace_count(u32 item, Slice slice, GLOBAL const Edge *set, SetShape shape, GLO
 
 /* `firsts` receives the first edit of each text. */
 ITEM_KERNEL void
-replace_list(u32 item, Slice slice, GLOBAL const Edge *set, SetShape shape, GLOBAL const u8 *text,
-			 GLOBAL const TextSpan *spans, GLOBAL const u64 *starts, GLOBAL const u32 *offsets,
-			 GLOBAL Edit *edits, GLOBAL u32 *firsts)
+replace_list(u32 item, Slice slice, GLOBAL const Edge *set, SetShape shape, GLOBAL const u32 *stop,
+			 GLOBAL const u8 *text, GLOBAL const TextSpan *spans, GLOBAL const u64 *starts,
+			 GLOBAL const u32 *offsets, GLOBAL Edit *edits, GLOBAL u32 *firsts)
 {
 	Piece piece = piece_with_empty_texts(slice, item, spans);
 	Finder finder;
 	u32 n = offsets[piece.number];
 
-	finder_init(&finder, set, shape, text);
+	finder_init(&finder, set, shape, text, stop);
 	for (u32 i = piece.first_text; piece_has_text(piece, slice, spans, i); i++)
 	{
 		TextSpan span = spans[i];
@@ -80,7 +81,10 @@ replace_list(u32 item, Slice slice, GLOBAL const Edge *set, SetShape shape, GLOB
 		for (u32 at = MAX(span.begin, piece.begin); (at = next_bit(starts, at, end)) < end; at++)
 		{
 			finder_enter(&finder, span, at, at + 1);
-			edit.match.begin = at;
+
+			/* If the call is over, the kernels that follow get an edit that changes nothing. */
+			edit.keyword = NONE;
+			edit.match.begin = edit.match.end = at;
 			if (next_start(&finder))
 				while (next_keyword(&finder))
 				{

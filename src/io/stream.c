@@ -7,6 +7,7 @@
 #include "io/stream.h"
 
 #define READ_AHEAD ((size_t) 32 * 1024)
+#define BYTES_BETWEEN_CHECKS ((size_t) 8 * 1024 * 1024)
 
 /* Moves the pending bytes to the start of storage that holds at least `size` bytes. */
 static void
@@ -49,15 +50,17 @@ stream_read(Stream *stream, char *into, size_t size)
 
 	for (;;)
 	{
-		size_t count = Min(stream_pending(stream), size - done);
+		size_t count = Min(stream_pending(stream), Min(size - done, BYTES_BETWEEN_CHECKS));
 
 		memcpy(into + done, stream->next, count);
 		stream->next += count;
 		done += count;
-		if (done == size || stream->finished)
+		if (done == size || (stream->finished && stream_pending(stream) == 0))
 			return done;
 
 		CHECK_FOR_INTERRUPTS();
+		if (stream_pending(stream) > 0)
+			continue;
 		if (size - done >= STREAM_MIN_ROOM)
 			done += stream->produce(stream, into + done, size - done);
 		else

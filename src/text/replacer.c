@@ -135,15 +135,16 @@ list_edits(Replacer *replacer, Packed texts, Slice first)
 	buffer_reserve(replacer->counts, (pieces + 1) * sizeof(u32));
 	for (Slice slice = first; matcher_next_slice(matcher, &texts, &slice);)
 		launch_replace_count(matcher->run, slice.pieces, slice, matcher->image, matcher->shape,
-							 texts.bytes, texts.spans, replacer->starts, replacer->counts);
+							 run_stop_flag(matcher->run), texts.bytes, texts.spans,
+							 replacer->starts, replacer->counts);
 
 	replacer->edit_count = scan_sum(matcher->run, replacer->counts, pieces);
 	buffer_reserve(replacer->edits, replacer->edit_count * sizeof(Edit));
 	buffer_reserve(replacer->firsts, texts.count * sizeof(u32));
 	for (Slice slice = first; matcher_next_slice(matcher, &texts, &slice);)
 		launch_replace_list(matcher->run, slice.pieces, slice, matcher->image, matcher->shape,
-							texts.bytes, texts.spans, replacer->starts, replacer->counts,
-							replacer->edits, replacer->firsts);
+							run_stop_flag(matcher->run), texts.bytes, texts.spans, replacer->starts,
+							replacer->counts, replacer->edits, replacer->firsts);
 }
 
 /* Leaves where each edit's output goes in `places`. */

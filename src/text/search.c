@@ -136,7 +136,8 @@ count_matches(Matcher *matcher, uint32 enough)
 	buffer_fill(search->counts, texts->count + 1, 0);
 	for (Slice slice = matcher_slices(matcher, texts); matcher_next_slice(matcher, texts, &slice);)
 		launch_match_count(matcher->run, slice.pieces, slice, matcher->image, matcher->shape,
-						   texts->bytes, texts->spans, search->counts, enough);
+						   run_stop_flag(matcher->run), texts->bytes, texts->spans, search->counts,
+						   enough);
 }
 
 /* Fills the tables of the texts that have at least `least` matches. Returns their slots. */
@@ -159,7 +160,8 @@ record_pairs(Matcher *matcher, uint32 least)
 	buffer_fill(search->pairs, slots * (sizeof(Pair) / sizeof(uint32)), 0);
 	for (Slice slice = matcher_slices(matcher, texts); matcher_next_slice(matcher, texts, &slice);)
 		launch_match_record(matcher->run, slice.pieces, slice, matcher->image, matcher->shape,
-							texts->bytes, texts->spans, search->counts, search->pairs);
+							run_stop_flag(matcher->run), texts->bytes, texts->spans, search->counts,
+							search->pairs);
 	return slots;
 }
 
@@ -273,8 +275,8 @@ search_begin_lists(Matcher *matcher, const Packed *batch)
 	buffer_reserve(search->sightings, sighting_room(search) * sizeof(Sighting));
 	for (Slice slice = matcher_slices(matcher, texts); matcher_next_slice(matcher, texts, &slice);)
 		launch_match_list(matcher->run, slice.pieces, slice, matcher->image, matcher->shape,
-						  texts->bytes, texts->spans, search->counts, search->sightings,
-						  sighting_room(search));
+						  run_stop_flag(matcher->run), texts->bytes, texts->spans, search->counts,
+						  search->sightings, sighting_room(search));
 	buffer_download(search->counts, 0, sizeof(uint32));
 	run_flush(matcher->run);
 }
