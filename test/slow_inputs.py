@@ -118,6 +118,24 @@ ENDLESS = {
         "'<i>' || repeat('<a/><b/>', 9900) || '</i>'",
         rows("/i", f"0 + count({'(b | a | ' * 30}a{')' * 30})"),
     ),
+    "a long near miss": (
+        "repeat('a', 3000000)",
+        "SELECT gpu_contains(ARRAY[repeat('a', 65000) || 'b'], (TABLE input))",
+    ),
+    "keywords within keywords": (
+        "repeat('a', 300000)",
+        "SELECT cardinality(gpu_matches("
+        "ARRAY(SELECT repeat('a', i) FROM generate_series(1, 4000) i), (TABLE input)))",
+    ),
+    "near misses in a filter": (
+        r"repeat(repeat('a', 250000) || E'\n', 40)",
+        """SELECT count(*) FROM gpu_tsv_rows((TABLE input), '{"header": false}') t(x text)
+           WHERE gpu_contains(ARRAY[repeat('a', 60000) || 'b'], x)""",
+    ),
+    "a huge field of escapes": (
+        """'"' || repeat('""', 30000000) || '"'""",
+        """SELECT length(x) FROM gpu_csv_rows((TABLE input), '{"header": false}') t(x text)""",
+    ),
     "many enumerations": (
         f"'<!DOCTYPE r [' || repeat('<!ATTLIST r a (' || {numbered('v%s', 5000, '|')}"
         " || ') #IMPLIED>', 250) || ']><r/>'",

@@ -207,6 +207,19 @@ def test_a_long_call_ends_up_on_the_gpu(gpu_server, server_folder):
     assert rows == [(i, f'a "{i}"') for i in range(400000)]
 
 
+def test_a_device_is_passed_over_until_a_cancelled_kernel_ends(gpu_server):
+    gpu_server.plant_costs(host=1000)
+    with gpu_server.watched() as db:
+        assert reaches(db, "gpu")
+        expected = db.execute(MIDDLING).fetchall()
+        gpu_server.control.holds_kernels = 1
+        with pytest.raises(psycopg.errors.QueryCanceled):
+            db.execute(f"SET LOCAL statement_timeout = '1s'; {MIDDLING}")
+        assert db.execute(MIDDLING).fetchall() == expected and last_device(db) == "host"
+        gpu_server.control.holds_kernels = 0
+        assert reaches(db, "gpu")
+
+
 def test_measurements_decide(gpu_server):
     gpu_server.plant_costs(host=0.001, gpu=1000)
     with gpu_server.connect() as db:

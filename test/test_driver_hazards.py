@@ -124,6 +124,48 @@ def test_interrupting_kernels(server, kind, function):
             assert db.closed or works(db)
 
 
+def interrupt_held_kernel(server, db, statement, function):
+    """The error of a statement whose kernel does not end, for as long as the shim holds it."""
+    launches = server.control.launches
+    server.control.holds_kernels = 1
+    with server.connect() as other, ThreadPoolExecutor() as pool:
+        call = pool.submit(db.execute, statement)
+        wait_until(lambda: server.control.launches > launches or call.done())
+        other.execute(f"SELECT {function}({db.info.backend_pid})")
+        try:
+            return call.exception(timeout=60)
+        except TimeoutError:
+            server.control.holds_kernels = 0
+            raise
+
+
+@pytest.mark.parametrize("kind", ["cpu", "gpu"])
+def test_a_long_kernel_holds_off_no_cancel(server, kind):
+    server.start(SHIM_AS_GPU="1" if kind == "gpu" else None)
+    search = "SELECT count(*) FROM gpu_keyword_hits(ARRAY['w{0}'], ARRAY['w{0}', 'x'])"
+    with server.watched(kind) as db:
+        assert works(db)
+        db.execute(search.format(0))
+        error = interrupt_held_kernel(server, db, search.format(0), "pg_cancel_backend")
+        assert isinstance(error, psycopg.errors.QueryCanceled)
+
+        # A call that names the device waits. Others go on, and drop the set that the kernel reads.
+        with pytest.raises(psycopg.errors.QueryCanceled):
+            db.execute(f"SET LOCAL statement_timeout = '50ms'; {CALL}")
+        db.execute("SET gpuxml.device = auto")
+        for number in range(1, 40):
+            assert db.execute(search.format(number)).fetchone() == (1,)
+        server.control.holds_kernels = 0
+        db.execute(f"SET gpuxml.device = {kind}")
+        assert works(db)
+        assert server.control.events == 0
+
+        backend = Path(f"/proc/{db.info.backend_pid}")
+        error = interrupt_held_kernel(server, db, CALL, "pg_terminate_backend")
+        assert "administrator command" in str(error)
+        wait_until(lambda: not backend.exists())
+
+
 def test_exit_while_a_driver_thread_compiles(server, no_compiler):
     for delay in (0, 0.1, 0.3, 0.6):
         server.control.compiles = 0

@@ -68,6 +68,9 @@ struct Device
 	char failure[512]; /* why "auto" passes it over, or empty */
 	double failed_at_ms;
 
+	cl_event left_behind; /* follows kernels whose run has gone, or is NULL; see opencl_leave() */
+	dlist_head parked_blocks; /* given back, but those kernels may still use them */
+
 	dlist_head idle_blocks; /* most recently used first */
 	size_t idle_bytes;
 	size_t held_bytes[2]; /* its own and pinned ones, idle blocks included */
@@ -179,6 +182,8 @@ extern void record_time_ratio(const Program *program, DeviceType type, int threa
 extern void driver_prepare(void);
 extern bool driver_load_pocl(void);
 extern void driver_finish_at_exit(cl_command_queue queue);
+extern bool driver_is_under_way(cl_event event);
+extern cl_event driver_wait_briefly(cl_command_queue queue);
 extern void driver_wake_up(void);
 extern void driver_sleep(long ms);
 extern void errand_start(Errand *errand, void (*function)(Errand *errand));
@@ -238,13 +243,17 @@ extern void fill_words(uint32 *words, size_t count, uint32 value);
 /* opencl.c */
 extern const DeviceOperations opencl_operations;
 extern cl_int opencl_write(MemoryBlock *block, const void *data, size_t size);
+extern bool opencl_leave(RunState *state);
+extern bool opencl_has_caught_up(Device *device);
 
 /* pool.c */
+extern bool device_is_free(Device *device);
 extern size_t device_memory_limit(const Device *device);
 extern size_t device_buffer_limit(const Device *device);
 extern MemoryBlock *block_try_take(Device *device, size_t size, bool pinned, cl_int *status);
 extern MemoryBlock *block_take(Device *device, size_t size, bool pinned);
 extern void block_give_back(MemoryBlock *block);
+extern void block_park(MemoryBlock *block, Device *busy);
 
 /* discover.c */
 extern Device devices[MAX_DEVICES];

@@ -87,11 +87,16 @@ forget_pending(RunState *state)
 
 /* A write in the run's own queue would wait for the kernels that it is meant to stop. */
 static void
-set_stop_flag(MemoryBlock *flag, uint32 value)
+raise_stop_flag(RunState *state)
 {
-	const Device *device = flag->device;
+	const MemoryBlock *flag = state->stop_flag != NULL ? state->stop_flag->block : NULL;
+	const Device *device = state->run.device;
+	const uint32 value = 1;
 	cl_int status;
 
+	if (flag == NULL || state->must_clear_stop_flag)
+		return;
+	state->must_clear_stop_flag = true;
 	if (flag->host != NULL)
 	{
 		*(volatile uint32 *) flag->host = value;
@@ -109,17 +114,51 @@ set_stop_flag(MemoryBlock *flag, uint32 value)
 static void
 abandon(RunState *state)
 {
-	MemoryBlock *flag = state->stop_flag != NULL ? state->stop_flag->block : NULL;
-
 	if (state->pending_count == 0)
 		return;
-	if (flag != NULL)
-		set_stop_flag(flag, 1);
+	raise_stop_flag(state);
 	if (clFinish(state->run.device->queue) != CL_SUCCESS)
 		for (int i = 0; i < state->pending_count; i++)
 			clWaitForEvents(1, &state->pending[i].event);
 	forget_pending(state);
-	state->must_clear_stop_flag = flag != NULL;
+}
+
+/*
+ * For a run that is ending, perhaps by a cancel. If its commands do not end soon, this leaves them
+ * to the device and returns true. It raises no error.
+ */
+bool
+opencl_leave(RunState *state)
+{
+	Device *device = state->run.device;
+
+	if (state->pending_count == 0)
+		return false;
+	raise_stop_flag(state);
+
+	cl_event marker = driver_wait_briefly(device->queue);
+
+	if (marker == NULL)
+		return false;
+	if (device->left_behind != NULL)
+		clReleaseEvent(device->left_behind);
+	device->left_behind = marker;
+	forget_pending(state);
+	return true;
+}
+
+/* Whether what opencl_leave() left has ended. It raises no error. */
+bool
+opencl_has_caught_up(Device *device)
+{
+	if (driver_is_under_way(device->left_behind))
+		return false;
+
+	/* In case the driver only could not tell. */
+	clWaitForEvents(1, &device->left_behind);
+	clReleaseEvent(device->left_behind);
+	device->left_behind = NULL;
+	return true;
 }
 
 /* A run may outlive the error, so it must not keep a failed command to trip over again. */

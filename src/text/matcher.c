@@ -39,7 +39,7 @@ match_options_read(Options *options)
 	return read;
 }
 
-/* The run's context is a child of the matcher's, so by now its queue has drained. */
+/* The run's context is a child of the matcher's, so by now it has ended. */
 static void
 release_set(void *argument)
 {

@@ -24,7 +24,7 @@ class Control(ctypes.Structure):
     _fields_ = [
         (name, ctypes.c_int64)
         for name in "pid calls_to_go allocations_to_go capacity max_allocation events bytes "
-        "peak_bytes largest_buffer launches damage damaged_size "
+        "peak_bytes largest_buffer launches damage damaged_size holds_kernels "
         "holds_starts holds_compiles compiles compiler_pid version".split()
     ] + [("failed", ctypes.c_char * 32)]
 

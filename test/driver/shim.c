@@ -7,7 +7,7 @@
  *
  * SHIM_CONTROL names a file that holds a Control, through which a test watches one backend and
  * makes its OpenCL calls or allocations fail, or damages what it reads from the device. It can also
- * hold up any process that starts a driver or compiles.
+ * hold up that backend's kernels, and any process that starts a driver or compiles.
  */
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>
@@ -16,6 +16,8 @@
 #include <execinfo.h>
 #include <fcntl.h>
 #include <link.h>
+#include <pthread.h>
+#include <signal.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -36,8 +38,9 @@ typedef struct Control
 	int64_t peak_bytes;
 	int64_t largest_buffer;
 	int64_t launches;
-	int64_t damage;       /* XORed into the byte before each DAMAGE_MARK that is read back */
-	int64_t damaged_size; /* a read of this many bytes is also damaged in its first word */
+	int64_t damage;        /* XORed into the byte before each DAMAGE_MARK that is read back */
+	int64_t damaged_size;  /* a read of this many bytes is also damaged in its first word */
+	int64_t holds_kernels; /* one that is queued while this is set does not begin until it is not */
 
 	/* These concern every process. */
 	int64_t holds_starts;   /* while it is set, loading the drivers hangs */
@@ -201,7 +204,6 @@ posix_memalign(void **pointer, size_t alignment, size_t size)
 		cl_int status = CALL_FAILS ? CL_OUT_OF_RESOURCES                                           \
 								   : REAL(function)(queue, __VA_ARGS__, waits, list, event);       \
 		control()->events += status == CL_SUCCESS && event != NULL;                                \
-		control()->launches += strstr(__func__, "Kernel") != NULL;                                 \
 		return status;                                                                             \
 	}
 
@@ -243,9 +245,61 @@ ENQUEUE(clEnqueueWriteBuffer, COMMAND(cl_mem memory, cl_bool blocking, size_t of
 		const void *host), memory, blocking, offset, size, host)
 ENQUEUE(clEnqueueFillBuffer, COMMAND(cl_mem memory, const void *pattern, size_t pattern_size,
 		size_t offset, size_t size), memory, pattern, pattern_size, offset, size)
-ENQUEUE(clEnqueueNDRangeKernel, COMMAND(cl_kernel kernel, cl_uint dimensions, const size_t *offset,
-		const size_t *global, const size_t *local), kernel, dimensions, offset, global, local)
 /* clang-format on */
+
+static void *
+open_gate(void *gate)
+{
+	hang_while(&shared->holds_kernels);
+	REAL(clSetUserEventStatus)(gate, CL_COMPLETE);
+	return NULL;
+}
+
+/* An event that completes when holds_kernels is cleared. */
+static cl_event
+make_gate(cl_command_queue queue)
+{
+	cl_context context;
+	pthread_t thread;
+	sigset_t all, saved;
+
+	REAL(clGetCommandQueueInfo)(queue, CL_QUEUE_CONTEXT, sizeof(cl_context), &context, NULL);
+
+	cl_event gate = REAL(clCreateUserEvent)(context, NULL);
+
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &saved);
+	if (gate == NULL || pthread_create(&thread, NULL, open_gate, gate) != 0)
+		abort();
+	pthread_sigmask(SIG_SETMASK, &saved, NULL);
+	return gate;
+}
+
+cl_int
+clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_uint dimensions,
+					   const size_t *offset, const size_t *global, const size_t *local,
+					   cl_uint waits, const cl_event *list, cl_event *event)
+{
+	cl_event gate = control()->holds_kernels ? make_gate(queue) : NULL;
+	cl_int status =
+		CALL_FAILS ? CL_OUT_OF_RESOURCES
+				   : REAL(clEnqueueNDRangeKernel)(queue, kernel, dimensions, offset, global, local,
+												  gate ? 1 : waits, gate ? &gate : list, event);
+
+	control()->events += status == CL_SUCCESS && event != NULL;
+	control()->launches++;
+	return status;
+}
+
+cl_int
+clEnqueueMarkerWithWaitList(cl_command_queue queue, cl_uint waits, const cl_event *list,
+							cl_event *event)
+{
+	cl_int status = REAL(clEnqueueMarkerWithWaitList)(queue, waits, list, event);
+
+	control()->events += status == CL_SUCCESS;
+	return status;
+}
 
 int
 access(const char *path, int mode)
