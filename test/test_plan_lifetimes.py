@@ -86,8 +86,11 @@ def test_domain_checks_stay_in_the_leader(streaming, column, value, in_workers):
         "SELECT count(*) FROM big WHERE gpu_html_text(body) LIKE '%needle'",
         "SELECT count(*) FROM big WHERE gpu_replace(body, '{needle}', '{pin}') LIKE '%pin'",
         "SELECT count(*) FROM many WHERE gpu_contains('{needle}', body)",
+        "SELECT cardinality(gpu_edit_distance_many('hay', ARRAY(TABLE many))) / 5000",
+        "SELECT count(*) FROM gpu_align('needle', ARRAY(TABLE many), '{\"min_score\": 10}')",
+        "SELECT count(*) FROM gpu_similar(ARRAY[repeat('hay ', 50) || 'needle'], ARRAY(TABLE many))",
     ],
-    ids=["rows", "contains", "html", "replace", "batched"],
+    ids=["rows", "contains", "html", "replace", "batched", "edit", "align", "similar"],
 )
 def test_finished_nodes_give_their_buffers_back(db, query):
     """Each node fits the limit, but forty of them would not."""
@@ -98,3 +101,25 @@ def test_finished_nodes_give_their_buffers_back(db, query):
            ANALYZE many; SET jit = off; SET gpuxml.max_device_memory = '16MB'"""
     )
     assert db.execute(" UNION ALL ".join([query] * 40)).fetchall() == [(1,)] * 40
+
+
+@pytest.mark.parametrize("form", ["(SELECT a FROM {} LIMIT 1)", "SELECT 1 WHERE EXISTS (TABLE {})"])
+@pytest.mark.parametrize("table", ["streamed", "foreign_file"])
+def test_nodes_that_stop_early_hold_little(db, server_folder, form, table):
+    """Forty nodes would not fit the limit if each read a whole batch."""
+    path = server_folder / "rows.csv"
+    path.write_text("1,some name and some more of it\n" * 300000)
+    with db.transaction(force_rollback=True):
+        db.execute(
+            f"""CREATE SERVER files FOREIGN DATA WRAPPER gpuxml;
+                CREATE FOREIGN TABLE foreign_file (a int, b text) SERVER files
+                    OPTIONS (filename '{path}', format 'csv');
+                CREATE VIEW streamed AS
+                    SELECT * FROM gpu_csv_rows(gpu_file('{path}')) t(a int, b text);
+                SET LOCAL jit = off; SET LOCAL gpuxml.max_device_memory = '96MB'"""
+        )
+        assert db.execute(" UNION ALL ".join([form.format(table)] * 40)).fetchall() == [(1,)] * 40
+
+        # The batches grow, and no row is lost between them.
+        rest = f"SELECT count(*), sum(a) FROM (TABLE {table} LIMIT 299999) t"
+        assert db.execute(rest).fetchone() == (299999, 299999)

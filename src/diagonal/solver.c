@@ -4,10 +4,14 @@
 #include "utils/memutils.h"
 
 #include "base/settings.h"
+#include "device/rest.h"
 #include "diagonal/schedule.h"
 
-/* Buffers up to this size wait for the next row's call. */
-#define KEPT_BYTES (1024 * 1024)
+typedef struct SolverKeeper
+{
+	Run *run;
+	Solver *solver; /* lives in the run */
+} SolverKeeper;
 
 static Device *
 choose_device(const Method *method, double host_ms)
@@ -29,10 +33,12 @@ choose_device(const Method *method, double host_ms)
 }
 
 static Solver *
-new_twins(Run *run)
+new_twins(SolverKeeper *keeper)
 {
+	Run *run = keeper->run;
 	Solver *twins = MemoryContextAlloc(run->context, 2 * sizeof(Solver));
 	Solver shared = {.run = run,
+					 .keeper = keeper,
 					 .table = buffer_create(run),
 					 .output = buffer_create(run),
 					 .capacity = 1,
@@ -50,35 +56,38 @@ new_twins(Run *run)
 	return twins;
 }
 
+/* `keeper` lives in `context`, and outlasts its runs. */
+static Solver *
+resume(SolverKeeper *keeper, MemoryContext context, const Method *method, double host_ms)
+{
+	if (run_resume(&keeper->run, choose_device(method, host_ms), context))
+		keeper->solver = NULL;
+	if (keeper->solver == NULL)
+		keeper->solver = new_twins(keeper);
+
+	Solver *solver = keeper->solver;
+
+	/* The last call may have ended in an error. */
+	run_wait(solver->run);
+	memset(&solver->run->stats, 0, sizeof(RunStats));
+	solver->count = solver->twin->count = 0;
+	return solver;
+}
+
 Solver *
 solver_begin(FunctionCallInfo fcinfo, const Method *method, double host_ms)
 {
-	Device *device = choose_device(method, host_ms);
-	Solver *solver = fcinfo->flinfo->fn_extra;
+	FmgrInfo *function = fcinfo->flinfo;
 
-	if (solver != NULL && run_is_on(solver->run, device))
-	{
-		/* The last call may have ended in an error. */
-		run_wait(solver->run);
-		memset(&solver->run->stats, 0, sizeof(RunStats));
-		solver->count = solver->twin->count = 0;
-		return solver;
-	}
-	fcinfo->flinfo->fn_extra = NULL;
-	if (solver != NULL)
-		run_end(solver->run);
-
-	MemoryContext caller = MemoryContextSwitchTo(fcinfo->flinfo->fn_mcxt);
-	Run *run = run_begin(device);
-
-	MemoryContextSwitchTo(caller);
-	return fcinfo->flinfo->fn_extra = new_twins(run);
+	if (function->fn_extra == NULL)
+		function->fn_extra = MemoryContextAllocZero(function->fn_mcxt, sizeof(SolverKeeper));
+	return resume(function->fn_extra, function->fn_mcxt, method, host_ms);
 }
 
 Solver *
 solver_create(const Method *method, double host_ms)
 {
-	return new_twins(run_begin(choose_device(method, host_ms)));
+	return resume(palloc0(sizeof(SolverKeeper)), CurrentMemoryContext, method, host_ms);
 }
 
 void
@@ -131,13 +140,6 @@ solver_output(Solver *solver, size_t size)
 void
 solver_end(Solver *solver)
 {
-	Solver *twin = solver->twin;
-	DeviceBuffer *buffers[] = {solver->table, solver->output,  solver->state,
-							   solver->input, solver->ordered, solver->results,
-							   twin->input,   twin->ordered,   twin->results};
-
-	for (size_t i = 0; i < lengthof(buffers); i++)
-		if (buffer_capacity(buffers[i]) > KEPT_BYTES)
-			buffer_release(buffers[i]);
 	run_publish(solver->run);
+	run_rest(&solver->keeper->run);
 }

@@ -46,6 +46,8 @@ typedef struct Solver
 	DeviceBuffer *state;
 	DeviceBuffer *results;
 	double queued_ns;
+
+	struct SolverKeeper *keeper;
 } Solver;
 
 /* A solver on the device that suits work of `host_ms`. It is kept from one row to the next. */
@@ -70,7 +72,7 @@ extern const void *solver_finish(Solver *solver);
 /* Waits for the first `size` bytes of the output. */
 extern const void *solver_output(Solver *solver, size_t size);
 
-/* Publishes the call's figures. */
+/* Publishes the call's figures. The solver must not be used afterwards. */
 extern void solver_end(Solver *solver);
 
 #endif

@@ -23,6 +23,10 @@
 #define FIRST_GUESS ((size_t) 64 * 1024)
 #define GROWTH 8
 
+/* After input_begin_small(), batches start at this size and grow by this factor. */
+#define SMALL_BATCH ((size_t) 128 * 1024)
+#define BATCH_GROWTH 4
+
 /* Bounds the list of parts, which empty documents could make any length. */
 #define MAX_NEW_PARTS(batch) ((int) ((batch) / 64) + 64)
 
@@ -45,6 +49,7 @@ struct Input
 	size_t most;
 
 	Source *source;
+	size_t batch_limit;     /* of the next window */
 	Slot *current;          /* NULL before the first window */
 	Document *document;     /* of the current window's last part */
 	bool in_document;       /* that part goes on */
@@ -86,6 +91,7 @@ input_start(Input *input, Source *source)
 	members_start(input->members, source);
 	replay_clear(&input->replay);
 	input->source = source;
+	input->batch_limit = MAX_WINDOW_END;
 	input->current = NULL;
 	input->in_document = false;
 	input->upcoming = NULL;
@@ -93,6 +99,12 @@ input_start(Input *input, Source *source)
 	input->filter_all = false;
 	input->fault = NULL;
 	input->fault_reached = false;
+}
+
+void
+input_begin_small(Input *input)
+{
+	input->batch_limit = SMALL_BATCH;
 }
 
 void
@@ -411,7 +423,8 @@ fill_window(Input *input, const Carry *carry)
 	Stored *stored = input->stored;
 	Slot *slot = next_slot(input);
 	Window *window = &slot->window;
-	size_t batch = input->batch != 0 ? input->batch : run_batch_size(input->run);
+	size_t batch =
+		Min(input->batch != 0 ? input->batch : run_batch_size(input->run), input->batch_limit);
 	uint32 stop = 0;
 	size_t carried = 0;
 	size_t kept = FIRST_BEGIN;
@@ -470,6 +483,7 @@ fill_window(Input *input, const Carry *carry)
 	window->last = last_part(window)->ends && !has_next_document(input);
 
 	input->current = slot;
+	input->batch_limit = Min(input->batch_limit * BATCH_GROWTH, MAX_WINDOW_END);
 	if (!window->last)
 		fetch_ahead(input, batch, kept - FIRST_BEGIN);
 	if (window->end > uploaded)

@@ -96,6 +96,9 @@ typedef struct Input Input;
 extern Input *input_create(Run *run, const InputOptions *options);
 extern void input_start(Input *input, Source *source);
 
+/* Just after input_start(): this source's first windows are small. */
+extern void input_begin_small(Input *input);
+
 /*
  * From the next window on: about `batch` new bytes instead of run_batch_size(), and never so many
  * that the parts hold more than `most`, which must be more than the carry and four batches or more.

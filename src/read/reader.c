@@ -127,6 +127,12 @@ reader_set_filter(Reader *reader, const StringInfoData *program)
 		builder_set_filter(reader->engine->builder, program);
 }
 
+void
+reader_begin_small(Reader *reader)
+{
+	input_begin_small(reader->engine->input);
+}
+
 /* How many more rows of a shape `limit` allows. */
 static uint32
 rows_wanted(const Reader *reader, int shape)

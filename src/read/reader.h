@@ -77,6 +77,13 @@ extern void reader_start(Reader *reader, Source *source);
  */
 extern void reader_set_filter(Reader *reader, const StringInfoData *program);
 
+/*
+ * Likewise, for a query that may want only the first rows. Nothing tells a plan node that it has
+ * given its last, so it keeps its buffers until the query ends. This makes them start small, and
+ * grow.
+ */
+extern void reader_begin_small(Reader *reader);
+
 /* The next batch, of at least one row, or NULL at the end or at `limit`. */
 extern TupleBatch *reader_next(Reader *reader);
 

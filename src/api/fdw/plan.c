@@ -110,8 +110,9 @@ make_plan(PlannerInfo *root, RelOptInfo *rel, Oid relid, ForeignPath *path, List
 		  List *clauses, Plan *outer)
 {
 	const FilePlan *plan = rel->fdw_private;
-	List *private = list_make3(makeString(plan->table.filename),
-							   read_spec_to_nodes(&plan->table.spec), plan->unused);
+	List *private =
+		list_make4(makeString(plan->table.filename), read_spec_to_nodes(&plan->table.spec),
+				   plan->unused, makeInteger(rel->consider_startup));
 
 	return make_foreignscan(target_list, extract_actual_clauses(clauses, false), rel->relid,
 							copyObject(extract_actual_clauses(plan->pushed, false)), private, NIL,

@@ -57,9 +57,12 @@ begin_scan(ForeignScanState *node, int flags)
 static void
 begin_pass(ForeignScanState *node, FileScan *scan)
 {
-	List *conditions = ((ForeignScan *) node->ss.ps.plan)->fdw_exprs;
+	const ForeignScan *plan = (ForeignScan *) node->ss.ps.plan;
+	List *conditions = plan->fdw_exprs;
 
 	reader_start(scan->reader, source_from_granted_files(scan->filename));
+	if (intVal(list_nth(plan->fdw_private, FILE_SCAN_MAY_STOP_EARLY)))
+		reader_begin_small(scan->reader);
 	if (conditions != NIL)
 		reader_set_filter(scan->reader,
 						  condition_compile(conditions,

@@ -23,9 +23,10 @@ extern FileTable file_table_get(Relation rel);
 /* A ForeignScan's fdw_private. Its fdw_exprs are the conditions that kernels evaluate. */
 typedef enum FileScanPrivate
 {
-	FILE_SCAN_FILENAME, /* a String */
-	FILE_SCAN_SPEC,     /* from read_spec_to_nodes() */
-	FILE_SCAN_UNUSED    /* a list of attribute numbers */
+	FILE_SCAN_FILENAME,      /* a String */
+	FILE_SCAN_SPEC,          /* from read_spec_to_nodes() */
+	FILE_SCAN_UNUSED,        /* a list of attribute numbers */
+	FILE_SCAN_MAY_STOP_EARLY /* an Integer */
 } FileScanPrivate;
 
 /* Fills in the routines that the planner calls. */

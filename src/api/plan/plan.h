@@ -70,7 +70,8 @@ typedef enum RowsPrivate
 	ROWS_PRIVATE_FORMAT,
 	ROWS_PRIVATE_COLUMNS,
 	ROWS_PRIVATE_HAS_WHOLE_ROW,
-	ROWS_PRIVATE_IS_LATERAL
+	ROWS_PRIVATE_IS_LATERAL,
+	ROWS_PRIVATE_MAY_STOP_EARLY
 } RowsPrivate;
 
 extern const CustomScanMethods rows_scan_methods;

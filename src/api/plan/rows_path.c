@@ -111,8 +111,8 @@ rows_replace_paths(PlannerInfo *root, RelOptInfo *rel, RangeTblEntry *table)
 
 		CustomPath *path = path_in_place_of(plain, &path_methods);
 
-		path->custom_private = list_make4_int(format, function->funccolcount, uses_whole_row(rel),
-											  plain->param_info != NULL);
+		path->custom_private = list_make5_int(format, function->funccolcount, uses_whole_row(rel),
+											  plain->param_info != NULL, rel->consider_startup);
 		lfirst(cell) = path;
 	}
 }

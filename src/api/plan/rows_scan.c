@@ -48,6 +48,7 @@ typedef struct RowsScan
 	bool has_ordinality;
 	bool has_whole_row;
 	bool goes_backwards;
+	bool may_stop_early;
 	Keeping usual_keeping;
 
 	ExprContext *arguments_context; /* holds their values, and the source */
@@ -145,6 +146,7 @@ begin_scan(CustomScanState *node, EState *estate, int flags)
 
 	scan->borrows_source =
 		get_typlen(exprType(source)) == -1 && depends_on(source, plan->scan.plan.allParam);
+	scan->may_stop_early = list_nth_int(plan->custom_private, ROWS_PRIVATE_MAY_STOP_EARLY);
 	scan->goes_backwards = flags & EXEC_FLAG_BACKWARD;
 	scan->usual_keeping = scan->goes_backwards ? KEEP_ALL
 						  : list_nth_int(plan->custom_private, ROWS_PRIVATE_IS_LATERAL)
@@ -195,6 +197,8 @@ start_reader(RowsScan *scan)
 	scan->stored_bytes = 0;
 	MemoryContextSwitchTo(scan->arguments_context->ecxt_per_tuple_memory);
 	scan->reader = rows_call_start(scan->call, scan->arguments);
+	if (scan->reader != NULL && scan->may_stop_early)
+		reader_begin_small(scan->reader);
 	if (scan->reader != NULL && scan->pushed != NIL)
 		reader_set_filter(scan->reader,
 						  condition_compile(scan->pushed, scan->read_slot->tts_tupleDescriptor,
