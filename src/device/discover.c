@@ -242,6 +242,8 @@ make_context(Errand *errand)
 	if (start->queue == NULL)
 		start->queue =
 			clCreateCommandQueue(start->context, start->id, CL_QUEUE_PROFILING_ENABLE, &status);
+	if (start->is_gpu && start->side_queue == NULL && status == CL_SUCCESS)
+		start->side_queue = clCreateCommandQueue(start->context, start->id, 0, &status);
 	if (errand_check(errand, status, "clCreateCommandQueue"))
 		try_out(start);
 }
@@ -281,6 +283,7 @@ device_start(Device *device, size_t room, bool wait)
 		if (device->type == DEVICE_GPU && start->id == NULL)
 			lock_as_user(device, &kept_lock);
 		start->id = device->id;
+		start->is_gpu = device->type == DEVICE_GPU;
 		start->room = room;
 		errand_start(&start->errand, make_context);
 	}
@@ -296,6 +299,7 @@ device_start(Device *device, size_t room, bool wait)
 	{
 		device->context = start->context;
 		device->queue = start->queue;
+		device->side_queue = start->side_queue;
 		driver_finish_at_exit(device->queue);
 		record_start(device->type, discovery.errand.ms + start->errand.ms, start->round_trip_ms);
 	}

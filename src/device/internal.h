@@ -40,9 +40,11 @@ typedef struct Start
 {
 	Errand errand;
 	cl_device_id id;
+	bool is_gpu;
 	size_t room; /* how much memory must be free, or 0 */
 	cl_context context;
 	cl_command_queue queue;
+	cl_command_queue side_queue;
 	double round_trip_ms;
 } Start;
 
@@ -65,7 +67,8 @@ struct Device
 	Start start;
 	cl_context context; /* NULL until started */
 	cl_command_queue queue;
-	char failure[512]; /* why "auto" passes it over, or empty */
+	cl_command_queue side_queue; /* a GPU's, for blocking calls that must not wait for kernels */
+	char failure[512];           /* why "auto" passes it over, or empty */
 	double failed_at_ms;
 
 	cl_event left_behind; /* follows kernels whose run has gone, or is NULL; see opencl_leave() */

@@ -24,8 +24,8 @@ allocate_on_gpu(MemoryBlock *block)
 	if (block->pinned)
 	{
 		block->host =
-			clEnqueueMapBuffer(device->queue, block->memory, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0,
-							   block->size, 0, NULL, NULL, &status);
+			clEnqueueMapBuffer(device->side_queue, block->memory, CL_TRUE,
+							   CL_MAP_READ | CL_MAP_WRITE, 0, block->size, 0, NULL, NULL, &status);
 		return status;
 	}
 
@@ -85,30 +85,20 @@ forget_pending(RunState *state)
 	state->epoch++;
 }
 
-/* A write in the run's own queue would wait for the kernels that it is meant to stop. */
 static void
 raise_stop_flag(RunState *state)
 {
 	const MemoryBlock *flag = state->stop_flag != NULL ? state->stop_flag->block : NULL;
-	const Device *device = state->run.device;
-	const uint32 value = 1;
-	cl_int status;
+	const uint32 raised = 1;
 
 	if (flag == NULL || state->must_clear_stop_flag)
 		return;
 	state->must_clear_stop_flag = true;
 	if (flag->host != NULL)
-	{
-		*(volatile uint32 *) flag->host = value;
-		return;
-	}
-
-	cl_command_queue queue = clCreateCommandQueue(device->context, device->id, 0, &status);
-
-	if (status != CL_SUCCESS)
-		return;
-	clEnqueueWriteBuffer(queue, flag->memory, CL_TRUE, 0, sizeof(value), &value, 0, NULL, NULL);
-	clReleaseCommandQueue(queue);
+		*(volatile uint32 *) flag->host = raised;
+	else
+		clEnqueueWriteBuffer(flag->device->side_queue, flag->memory, CL_TRUE, 0, sizeof(raised),
+							 &raised, 0, NULL, NULL);
 }
 
 static void
