@@ -25,7 +25,7 @@ MIDDLING = "SELECT md5(gpu_html_text(repeat('<p>Cats &amp; dogs</p>', 50000)))"
 @pytest.fixture
 def gpu_server(server):
     yield server.start(SHIM_AS_GPU="1")
-    server.control.holds_starts = server.control.holds_compiles = 0
+    server.control.holds_starts = server.control.holds_compiles = server.control.holds_kernels = 0
 
 
 def last_device(db):
@@ -218,6 +218,35 @@ def test_a_device_is_passed_over_until_a_cancelled_kernel_ends(gpu_server):
         assert db.execute(MIDDLING).fetchall() == expected and last_device(db) == "host"
         gpu_server.control.holds_kernels = 0
         assert reaches(db, "gpu")
+
+
+def test_a_call_that_has_moved_is_cancelled(gpu_server):
+    """Its commands still use the host's buffers, which the next call must not get."""
+    server = gpu_server
+    rows = "SELECT sum(a) FROM gpu_csv_rows(repeat(E'7,some text\\n', 50000)) t(a int, b text)"
+    server.plant_costs(host=1e9)
+    with server.connect("gpu") as db:
+        db.execute(rows)
+    with server.watched("gpu") as db:
+        # The host has not run this yet, so that is where the next call begins.
+        db.execute("SELECT gpuxml_warm_up()")
+        db.execute("SET gpuxml.device = auto; SET gpuxml.batch_size = '64kB'")
+        db.execute("SET gpuxml.max_threads = 2; SET client_min_messages = debug1")
+        notices = []
+        db.add_notice_handler(lambda notice: notices.append(notice.message_primary))
+        server.control.holds_kernels = 1
+        with ThreadPoolExecutor() as pool:
+            call = pool.submit(db.execute, rows)
+            wait_until(lambda: server.control.launches > 0 or call.done())
+            db.cancel()
+            assert isinstance(call.exception(), psycopg.errors.QueryCanceled)
+        assert any("moved" in notice for notice in notices)
+        db.execute("SET statement_timeout = '1min'")
+        assert db.execute(rows).fetchone() == (350000,) and last_device(db) == "host"
+        server.control.holds_kernels = 0
+        db.execute("SET gpuxml.device = gpu")
+        assert db.execute(rows).fetchone() == (350000,)
+        assert server.control.events == 0
 
 
 def test_measurements_decide(gpu_server):

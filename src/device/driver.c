@@ -30,14 +30,9 @@
 /* A device that failed is tried again after this long: a full card may have emptied. */
 #define RETRY_AFTER_MS 60000
 
-/* How long a cancel or an exit waits for kernels, and how often it looks. */
-#define PATIENCE_MS 200.0
-#define PATIENT_POLL_MICROSECONDS 100
-
 static int wake_up_file = -1;
 static cl_command_queue queues[MAX_DEVICES];
 static int queue_count;
-static bool has_left_kernels; /* at exit */
 
 /* The backend's signal handlers, noted only while no errand runs. */
 static struct sigaction handlers[NSIG];
@@ -51,62 +46,22 @@ leave_at_once(int code, void *argument)
 }
 
 /*
- * exit() tears down a driver's libraries beneath its threads, which then crash. Short kernels are
- * waited for. During a long one, a compile, or a start, which may hang, the process ends without
- * running the libraries' exit handlers: the one that is registered last runs first.
+ * exit() tears down a driver's libraries beneath its threads, which then crash. Kernels are short
+ * and are waited for. A compile is long and a start may hang, so during those the process ends
+ * without running the libraries' exit handlers: the one that is registered last runs first.
  */
 static void
 prepare_exit(int code, Datum argument)
 {
-	if (errands_running > 0 || has_left_kernels)
+	if (errands_running > 0)
 		on_exit(leave_at_once, NULL);
-}
-
-/* False also for a command that failed, or that the driver cannot tell about. */
-bool
-driver_is_under_way(cl_event event)
-{
-	cl_int status = CL_COMPLETE;
-
-	return clGetEventInfo(event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof(status), &status,
-						  NULL) == CL_SUCCESS &&
-		   status > CL_COMPLETE;
-}
-
-/*
- * OpenCL cannot stop a kernel, and a work-item may take many seconds over one huge value. So this
- * waits only a moment for a queue, and then returns an event that follows all its commands. After
- * NULL, clFinish() is quick unless the driver is failing.
- */
-cl_event
-driver_wait_briefly(cl_command_queue queue)
-{
-	double until = clock_ms() + PATIENCE_MS;
-	cl_event marker;
-
-	if (clEnqueueMarkerWithWaitList(queue, 0, NULL, &marker) != CL_SUCCESS)
-		return NULL;
-	clFlush(queue);
-	while (driver_is_under_way(marker))
-	{
-		if (clock_ms() > until)
-			return marker;
-		pg_usleep(PATIENT_POLL_MICROSECONDS);
-	}
-	clReleaseEvent(marker);
-	return NULL;
 }
 
 static void
 finish_queues(int code, Datum argument)
 {
 	for (int i = 0; i < queue_count; i++)
-	{
-		if (driver_wait_briefly(queues[i]) != NULL)
-			has_left_kernels = true;
-		else
-			clFinish(queues[i]);
-	}
+		clFinish(queues[i]);
 }
 
 void

@@ -155,11 +155,17 @@ abandon(RunState *state)
 		*flag = 0;
 }
 
-/* Registered after the job's own callback so as to run before it, since that stops no kernel. */
+/*
+ * Registered after the job's own callback so as to run before it, since that stops no kernel. What
+ * is pending after a move is the other device's.
+ */
 static void
-abandon_with_context(void *state)
+abandon_with_context(void *argument)
 {
-	abandon(state);
+	RunState *state = argument;
+
+	if (state->run.type == DEVICE_HOST)
+		abandon(state);
 }
 
 /* Kernels that were stopped have left their work undone, so the call must not go on. */

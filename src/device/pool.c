@@ -4,7 +4,6 @@
  */
 #include "postgres.h"
 
-#include "miscadmin.h"
 #include "port/pg_bitutils.h"
 
 #include "base/settings.h"
@@ -12,8 +11,6 @@
 
 /* Kernels use 32-bit offsets. */
 #define MAX_BLOCK_SIZE (4095 * MEGABYTE)
-
-#define BUSY_POLL_MS 10
 
 /* Under AddressSanitizer sizes are exact and nothing is reused, so that overruns show. */
 #ifdef __has_feature
@@ -162,29 +159,9 @@ block_try_take(Device *device, size_t size, bool pinned, cl_int *status)
 	return block_allocate(device, rounded, pinned, status);
 }
 
-/* Whether no kernels that were left behind are still running. It takes back their blocks. */
-bool
-device_is_free(Device *device)
-{
-	if (likely(device->left_behind == NULL))
-		return true;
-	if (!opencl_has_caught_up(device))
-		return false;
-	while (!dlist_is_empty(&device->parked_blocks))
-		block_give_back(
-			dlist_container(MemoryBlock, idle_link, dlist_pop_head_node(&device->parked_blocks)));
-	return true;
-}
-
 MemoryBlock *
 block_take(Device *device, size_t size, bool pinned)
 {
-	while (!device_is_free(device))
-	{
-		driver_sleep(BUSY_POLL_MS);
-		CHECK_FOR_INTERRUPTS();
-	}
-
 	cl_int status;
 	MemoryBlock *block = block_try_take(device, size, pinned, &status);
 
@@ -206,25 +183,12 @@ block_take(Device *device, size_t size, bool pinned)
 	return block;
 }
 
-/* Gives a block back once a busy device is free. It may be another device's. */
-void
-block_park(MemoryBlock *block, Device *busy)
-{
-	dlist_push_head(&busy->parked_blocks, &block->idle_link);
-}
-
-/* No command of a run may still use the block. One that was left behind may read any, as a table.
- */
+/* No queued command may still use the block. */
 void
 block_give_back(MemoryBlock *block)
 {
 	Device *device = block->device;
 
-	if (device->left_behind != NULL)
-	{
-		block_park(block, device);
-		return;
-	}
 	if (block->size > idle_limit(device))
 	{
 		block_free(block);
