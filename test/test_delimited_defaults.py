@@ -144,6 +144,17 @@ def test_loads_and_copy_settle_alike(db, by_copy):
             stored(db, kind, text, columns, by_copy)
 
 
+def test_limit_reads_on_only_while_backslashes_are_in_doubt(db):
+    """A path shows that they are not COPY's, so the fault after it is never reached."""
+    filler = FILLER["tsv"].encode()
+    start = filler + b"1\t\\N\n2\ta\\nb\n" + filler
+    query = "SELECT id FROM gpu_tsv_rows(%s) t(id int, name text) WHERE id = 2 LIMIT 1"
+    db.execute("SET gpuxml.batch_size = '64kB'")
+    assert db.execute(query, [start + b"3\tC:\\docs\n" + filler + b"4\t\0"]).fetchall() == [(2,)]
+    with pytest.raises(psycopg.errors.BadCopyFileFormat):
+        db.execute(query, [start])
+
+
 def test_an_option_wins(db):
     for kind, text, columns, options, expected in [
         ("tsv", '"a"\t"b"\n', TEXTS, {"quote": ""}, '"a"|"b"'),

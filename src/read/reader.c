@@ -198,6 +198,7 @@ reader_confirm(Reader *reader)
 	{
 		CHECK_FOR_INTERRUPTS();
 		step = parser->step(parser, &reader->cells);
+		has_presumed &= parser->has_presumed;
 		if (step == STEP_CELLS && settler_awaits_clues(reader->settler))
 		{
 			cleaner_queue(reader->engine->cleaners[reader->cells.shape], &reader->cells);
