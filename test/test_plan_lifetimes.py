@@ -88,7 +88,7 @@ def test_domain_checks_stay_in_the_leader(streaming, column, value, in_workers):
         "SELECT count(*) FROM many WHERE gpu_contains('{needle}', body)",
         "SELECT cardinality(gpu_edit_distance_many('hay', ARRAY(TABLE many))) / 5000",
         "SELECT count(*) FROM gpu_align('needle', ARRAY(TABLE many), '{\"min_score\": 10}')",
-        "SELECT count(*) FROM gpu_similar(ARRAY[repeat('hay ', 50) || 'needle'], ARRAY(TABLE many))",
+        "SELECT count(*) FROM gpu_similar('{hay}', ARRAY(TABLE many), '{\"top\": 1}')",
     ],
     ids=["rows", "contains", "html", "replace", "batched", "edit", "align", "similar"],
 )

@@ -69,7 +69,7 @@ usable_devices(DeviceType type)
 
 	for (int i = 0; i < device_count; i++)
 		if (devices[i].type == type && device_is_allowed(&devices[i]) &&
-			!device_is_resting(&devices[i]) && device_is_free(&devices[i]))
+			!device_is_resting(&devices[i]) && !device_is_draining(&devices[i]))
 			usable |= 1u << i;
 	return usable;
 }

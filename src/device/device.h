@@ -3,8 +3,8 @@
  *
  * A Run is one call's use of one device. Launches and transfers are queued in order and are
  * complete after run_wait(), on the host too. Kernels touch only Buffers, which the Run owns, so an
- * error may be thrown at any point: deleting the memory context in which the Run began drains the
- * queue before it lets go of them.
+ * error may be thrown at any point: deleting the memory context in which the Run began ends it,
+ * and nothing else gets their memory while a kernel may still use it.
  */
 #ifndef GPUXML_DEVICE_DEVICE_H
 #define GPUXML_DEVICE_DEVICE_H

@@ -30,6 +30,10 @@
 /* A device that failed is tried again after this long: a full card may have emptied. */
 #define RETRY_AFTER_MS 60000
 
+/* How long a cancel or an exit waits for kernels, and how often it looks. */
+#define PATIENCE_MS 200.0
+#define PATIENT_POLL_MICROSECONDS 50
+
 static int wake_up_file = -1;
 static cl_command_queue queues[MAX_DEVICES];
 static int queue_count;
@@ -46,9 +50,9 @@ leave_at_once(int code, void *argument)
 }
 
 /*
- * exit() tears down a driver's libraries beneath its threads, which then crash. Kernels are short
- * and are waited for. A compile is long and a start may hang, so during those the process ends
- * without running the libraries' exit handlers: the one that is registered last runs first.
+ * exit() tears down a driver's libraries beneath its threads, which then crash. So while an errand
+ * is starting a driver, compiling or waiting for a long kernel, the process ends without running
+ * the libraries' exit handlers: the one that is registered last runs first.
  */
 static void
 prepare_exit(int code, Datum argument)
@@ -58,10 +62,23 @@ prepare_exit(int code, Datum argument)
 }
 
 static void
-finish_queues(int code, Datum argument)
+finish_queues(Errand *errand)
 {
 	for (int i = 0; i < queue_count; i++)
 		clFinish(queues[i]);
+}
+
+static void
+wait_for_kernels(int code, Datum argument)
+{
+	static Errand errand;
+
+	if (queue_count == 0)
+		return;
+	errand_start(&errand, finish_queues);
+	errand_wait_briefly(&errand);
+	if (errand_has_ended(&errand) && errand.status != CL_SUCCESS)
+		finish_queues(&errand);
 }
 
 void
@@ -140,7 +157,7 @@ driver_prepare(void)
 		ReserveExternalFD();
 
 	/* Not before_shmem_exit(): PG_ENSURE_ERROR_CLEANUP needs its own entry to stay the last. */
-	on_shmem_exit(finish_queues, 0);
+	on_shmem_exit(wait_for_kernels, 0);
 	on_proc_exit(prepare_exit, 0);
 }
 
@@ -212,13 +229,12 @@ run_errand(void *argument)
 
 /*
  * Calls a function on a new thread, so that the backend can go on working or be cancelled. The
- * function calls nothing of PostgreSQL's, and uses only memory that lasts as long as the process.
+ * function calls nothing of PostgreSQL's, and uses only memory that no error can free.
  */
 void
 errand_start(Errand *errand, void (*function)(Errand *errand))
 {
 	pthread_attr_t attributes;
-	pthread_t thread;
 	sigset_t saved;
 
 	Assert(!errand->was_started);
@@ -231,10 +247,10 @@ errand_start(Errand *errand, void (*function)(Errand *errand))
 			sigaction(number, NULL, &handlers[number]);
 
 	pthread_attr_init(&attributes);
-	pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
 	pthread_attr_setstacksize(&attributes, ERRAND_STACK_SIZE);
 	block_signals(&saved);
-	if (pthread_create(&thread, &attributes, run_errand, errand) != 0)
+	errand->has_thread = pthread_create(&errand->thread, &attributes, run_errand, errand) == 0;
+	if (!errand->has_thread)
 	{
 		errand_check(errand, CL_OUT_OF_HOST_MEMORY, "pthread_create");
 		errands_running--;
@@ -249,8 +265,20 @@ bool
 errand_has_ended(Errand *errand)
 {
 	Assert(errand->was_started);
-	errand->was_started = errand->is_running;
-	return !errand->was_started;
+	if (errand->is_running)
+		return false;
+	if (errand->has_thread)
+		pthread_join(errand->thread, NULL);
+	errand->was_started = false;
+	return true;
+}
+
+/* For clean-up code: it raises no error, and leaves the latch alone. */
+void
+errand_wait_briefly(const Errand *errand)
+{
+	while (errand->is_running && clock_ms() - errand->began_ms < PATIENCE_MS)
+		pg_usleep(PATIENT_POLL_MICROSECONDS);
 }
 
 static void

@@ -8,6 +8,7 @@
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>
 #include <CL/cl_ext.h>
+#include <pthread.h>
 #include <stdatomic.h>
 
 #include "lib/ilist.h"
@@ -27,6 +28,8 @@ typedef struct DeviceOperations DeviceOperations;
 typedef struct Errand
 {
 	void (*function)(struct Errand *errand);
+	pthread_t thread;
+	bool has_thread;
 	atomic_bool is_running;
 	bool was_started; /* and its outcome has not been taken */
 	double began_ms;
@@ -71,9 +74,6 @@ struct Device
 	char failure[512];           /* why "auto" passes it over, or empty */
 	double failed_at_ms;
 
-	cl_event left_behind; /* follows kernels whose run has gone, or is NULL; see opencl_leave() */
-	dlist_head parked_blocks; /* given back, but those kernels may still use them */
-
 	dlist_head idle_blocks; /* most recently used first */
 	size_t idle_bytes;
 	size_t held_bytes[2]; /* its own and pinned ones, idle blocks included */
@@ -84,6 +84,7 @@ typedef struct MemoryBlock
 {
 	dlist_node idle_link;
 	Device *device;
+	const Device *parked_for; /* see block_park() */
 	bool pinned;
 	size_t size;
 	cl_mem memory; /* NULL on the host */
@@ -141,7 +142,7 @@ struct DeviceOperations
 	/* These raise no error. release() also takes a block whose allocation failed. */
 	cl_int (*allocate)(MemoryBlock *block);
 	void (*release)(MemoryBlock *block);
-	void (*abandon)(RunState *state); /* leaves nothing of the run's queued or running */
+	void (*abandon)(RunState *state); /* ends the run's commands, or leaves them draining */
 
 	/* These queue a command. */
 	void (*launch)(RunState *state, Kernel *kernel, uint32 items, void *const *arguments);
@@ -185,13 +186,12 @@ extern void record_time_ratio(const Program *program, DeviceType type, int threa
 extern void driver_prepare(void);
 extern bool driver_load_pocl(void);
 extern void driver_finish_at_exit(cl_command_queue queue);
-extern bool driver_is_under_way(cl_event event);
-extern cl_event driver_wait_briefly(cl_command_queue queue);
 extern void driver_wake_up(void);
 extern void driver_sleep(long ms);
 extern void errand_start(Errand *errand, void (*function)(Errand *errand));
 extern bool errand_has_ended(Errand *errand);
 extern void errand_sleep(void);
+extern void errand_wait_briefly(const Errand *errand);
 extern bool errand_check(Errand *errand, cl_int status, const char *call);
 
 static inline bool
@@ -243,20 +243,22 @@ extern Device host_device;
 extern cl_int host_allocate(MemoryBlock *block);
 extern void fill_words(uint32 *words, size_t count, uint32 value);
 
+/* drain.c: the commands of a run that no longer wants their results. */
+extern void drain_now(RunState *state);
+extern void drain_in_background(RunState *state);
+extern bool device_is_draining(const Device *device);
+
 /* opencl.c */
 extern const DeviceOperations opencl_operations;
 extern cl_int opencl_write(MemoryBlock *block, const void *data, size_t size);
-extern bool opencl_leave(RunState *state);
-extern bool opencl_has_caught_up(Device *device);
 
 /* pool.c */
-extern bool device_is_free(Device *device);
 extern size_t device_memory_limit(const Device *device);
 extern size_t device_buffer_limit(const Device *device);
 extern MemoryBlock *block_try_take(Device *device, size_t size, bool pinned, cl_int *status);
 extern MemoryBlock *block_take(Device *device, size_t size, bool pinned);
 extern void block_give_back(MemoryBlock *block);
-extern void block_park(MemoryBlock *block, Device *busy);
+extern void block_park(MemoryBlock *block, const Device *user);
 
 /* discover.c */
 extern Device devices[MAX_DEVICES];

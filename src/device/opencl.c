@@ -85,79 +85,13 @@ forget_pending(RunState *state)
 	state->epoch++;
 }
 
-static void
-raise_stop_flag(RunState *state)
-{
-	const MemoryBlock *flag = state->stop_flag != NULL ? state->stop_flag->block : NULL;
-	const uint32 raised = 1;
-
-	if (flag == NULL || state->must_clear_stop_flag)
-		return;
-	state->must_clear_stop_flag = true;
-	if (flag->host != NULL)
-		*(volatile uint32 *) flag->host = raised;
-	else
-		clEnqueueWriteBuffer(flag->device->side_queue, flag->memory, CL_TRUE, 0, sizeof(raised),
-							 &raised, 0, NULL, NULL);
-}
-
-static void
-abandon(RunState *state)
-{
-	if (state->pending_count == 0)
-		return;
-	raise_stop_flag(state);
-	if (clFinish(state->run.device->queue) != CL_SUCCESS)
-		for (int i = 0; i < state->pending_count; i++)
-			clWaitForEvents(1, &state->pending[i].event);
-	forget_pending(state);
-}
-
-/*
- * For a run that is ending, perhaps by a cancel. If its commands do not end soon, this leaves them
- * to the device and returns true. It raises no error.
- */
-bool
-opencl_leave(RunState *state)
-{
-	Device *device = state->run.device;
-
-	if (state->pending_count == 0)
-		return false;
-	raise_stop_flag(state);
-
-	cl_event marker = driver_wait_briefly(device->queue);
-
-	if (marker == NULL)
-		return false;
-	if (device->left_behind != NULL)
-		clReleaseEvent(device->left_behind);
-	device->left_behind = marker;
-	forget_pending(state);
-	return true;
-}
-
-/* Whether what opencl_leave() left has ended. It raises no error. */
-bool
-opencl_has_caught_up(Device *device)
-{
-	if (driver_is_under_way(device->left_behind))
-		return false;
-
-	/* In case the driver only could not tell. */
-	clWaitForEvents(1, &device->left_behind);
-	clReleaseEvent(device->left_behind);
-	device->left_behind = NULL;
-	return true;
-}
-
 /* A run may outlive the error, so it must not keep a failed command to trip over again. */
 static void
 check(RunState *state, cl_int status, const char *call)
 {
 	if (status == CL_SUCCESS)
 		return;
-	abandon(state);
+	drain_now(state);
 	driver_check(state->run.device, status, call);
 }
 
@@ -354,14 +288,14 @@ read_range(DeviceBuffer *buffer, size_t offset, size_t size, void *into)
 	if (state->pending_count > 0)
 		wait_for_queue(state);
 	check(state,
-		  clEnqueueReadBuffer(state->run.device->queue, block->memory, CL_TRUE, offset, size, into,
-							  0, NULL, NULL),
+		  clEnqueueReadBuffer(state->run.device->side_queue, block->memory, CL_TRUE, offset, size,
+							  into, 0, NULL, NULL),
 		  "clEnqueueReadBuffer");
 }
 
 const DeviceOperations opencl_operations = {.allocate = allocate,
 											.release = release,
-											.abandon = abandon,
+											.abandon = drain_in_background,
 											.launch = launch,
 											.fill = fill,
 											.transfer = transfer,

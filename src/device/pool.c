@@ -4,6 +4,7 @@
  */
 #include "postgres.h"
 
+#include "miscadmin.h"
 #include "port/pg_bitutils.h"
 
 #include "base/settings.h"
@@ -11,6 +12,9 @@
 
 /* Kernels use 32-bit offsets. */
 #define MAX_BLOCK_SIZE (4095 * MEGABYTE)
+
+/* An errand's end wakes the backend before this. */
+#define DRAIN_POLL_MS 100
 
 /* Under AddressSanitizer sizes are exact and nothing is reused, so that overruns show. */
 #ifdef __has_feature
@@ -20,6 +24,8 @@
 #elif defined(__SANITIZE_ADDRESS__)
 #define EXACT_BLOCKS
 #endif
+
+static dlist_head parked_blocks = DLIST_STATIC_INIT(parked_blocks);
 
 static size_t
 idle_limit(const Device *device)
@@ -159,9 +165,33 @@ block_try_take(Device *device, size_t size, bool pinned, cl_int *status)
 	return block_allocate(device, rounded, pinned, status);
 }
 
+static void
+take_back_parked(void)
+{
+	dlist_mutable_iter iterator;
+
+	dlist_foreach_modify (iterator, &parked_blocks)
+	{
+		MemoryBlock *block = dlist_container(MemoryBlock, idle_link, iterator.cur);
+
+		if (device_is_draining(block->parked_for))
+			continue;
+		dlist_delete(&block->idle_link);
+		block_give_back(block);
+	}
+}
+
+/* It waits while the device is draining, which can be cancelled. */
 MemoryBlock *
 block_take(Device *device, size_t size, bool pinned)
 {
+	while (device_is_draining(device))
+	{
+		driver_sleep(DRAIN_POLL_MS);
+		CHECK_FOR_INTERRUPTS();
+	}
+	take_back_parked();
+
 	cl_int status;
 	MemoryBlock *block = block_try_take(device, size, pinned, &status);
 
@@ -183,12 +213,25 @@ block_take(Device *device, size_t size, bool pinned)
 	return block;
 }
 
-/* No queued command may still use the block. */
+/* Keeps a block from any other use until `user` has drained. */
+void
+block_park(MemoryBlock *block, const Device *user)
+{
+	block->parked_for = user;
+	dlist_push_head(&parked_blocks, &block->idle_link);
+}
+
+/* No run may still use the block. A kernel that is draining may, since runs share some tables. */
 void
 block_give_back(MemoryBlock *block)
 {
 	Device *device = block->device;
 
+	if (device_is_draining(device))
+	{
+		block_park(block, device);
+		return;
+	}
 	if (block->size > idle_limit(device))
 	{
 		block_free(block);

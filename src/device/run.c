@@ -28,13 +28,12 @@ clean_up(void *argument)
 {
 	RunState *state = argument;
 	Device *device = state->run.device;
-	bool is_left = device->type != DEVICE_HOST && opencl_leave(state);
 
 	device->operations->abandon(state);
 	for (DeviceBuffer *buffer = state->buffers; buffer != NULL; buffer = buffer->next)
 	{
 		/* After a move, transfers go to and from a block of the host's. */
-		if (is_left && buffer->staging != NULL)
+		if (buffer->staging != NULL && device_is_draining(device))
 		{
 			block_park(buffer->staging, device);
 			buffer->staging = NULL;

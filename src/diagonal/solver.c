@@ -7,6 +7,9 @@
 #include "device/rest.h"
 #include "diagonal/schedule.h"
 
+/* Buffers up to this size wait for the next row's call. */
+#define KEPT_BYTES (1024 * 1024)
+
 typedef struct SolverKeeper
 {
 	Run *run;
@@ -140,6 +143,14 @@ solver_output(Solver *solver, size_t size)
 void
 solver_end(Solver *solver)
 {
+	Solver *twin = solver->twin;
+	DeviceBuffer *buffers[] = {solver->table, solver->output,  solver->state,
+							   solver->input, solver->ordered, solver->results,
+							   twin->input,   twin->ordered,   twin->results};
+
+	for (size_t i = 0; i < lengthof(buffers); i++)
+		if (buffer_capacity(buffers[i]) > KEPT_BYTES)
+			buffer_release(buffers[i]);
 	run_publish(solver->run);
 	run_rest(&solver->keeper->run);
 }

@@ -291,16 +291,6 @@ clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_uint dimensi
 	return status;
 }
 
-cl_int
-clEnqueueMarkerWithWaitList(cl_command_queue queue, cl_uint waits, const cl_event *list,
-							cl_event *event)
-{
-	cl_int status = REAL(clEnqueueMarkerWithWaitList)(queue, waits, list, event);
-
-	control()->events += status == CL_SUCCESS;
-	return status;
-}
-
 int
 access(const char *path, int mode)
 {
