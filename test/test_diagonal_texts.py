@@ -55,6 +55,20 @@ def test_edit_distance_agrees_with_levenshtein(db, letters):
         assert db.execute(pairs, [targets[:12], query]).fetchone()[0] == expected[:12]
 
 
+@pytest.mark.parametrize("batch", ["0", "300kB"])
+@pytest.mark.parametrize("odd_one", [0, 2, 29_999])
+def test_many_ascii_targets_and_one_other(db, batch, odd_one):
+    """Threads copy the targets, until one turns out to need translating."""
+    db.execute("CREATE EXTENSION IF NOT EXISTS fuzzystrmatch")
+    db.execute(f"SET gpuxml.batch_size = '{batch}'; SET gpuxml.max_threads = 3")
+    agrees = db.execute(f"""
+        SELECT gpu_edit_distance_many('café12', array_agg(t)) = array_agg(levenshtein('café12', t))
+        FROM (SELECT CASE WHEN i = {odd_one} THEN 'é1' WHEN i % 100 <> 1
+                          THEN left(repeat(md5(i::text), 7), i % 211) END AS t
+              FROM generate_series(1, 30001) i) targets""")
+    assert agrees.fetchone() == (True,)
+
+
 def test_edit_distance_across_tiles(db):
     rng = random.Random(SEED)
     shapes = [(256, around(32, 64)), (257, around(1, 1024)), (513, around(96, 128))]

@@ -73,13 +73,15 @@ translate(const Alphabet *alphabet, const char *text, uint32 length, void *into,
 	return count;
 }
 
-/* Copies a text, and returns whether it is ASCII. Texts follow one another, so it reads ahead. */
+/* Copies a text, and returns whether it is ASCII and short enough. It reads ahead to the next. */
 static bool
 copy_ascii(char *into, const char *text, uint32 length)
 {
 	typedef uint64 Words __attribute__((vector_size(16), aligned(1), may_alias));
 	Words seen = {0, 0};
 
+	if (length > MAX_LETTERS)
+		return false;
 	if (length < sizeof(Words))
 	{
 		for (uint32 i = 0; i < length; i++)
@@ -104,7 +106,7 @@ encode_letters(const Encoder *encoder, const char *text, uint32 length, void *in
 {
 	const Alphabet *alphabet = (const Alphabet *) encoder;
 
-	if (alphabet->is_wide || length > MAX_LETTERS || !copy_ascii(into, text, length))
+	if (alphabet->is_wide || !copy_ascii(into, text, length))
 		return translate(alphabet, text, length, into, alphabet->is_wide);
 	return length;
 }
@@ -144,6 +146,7 @@ alphabet_init(Alphabet *alphabet, const text *query, bool ascii_only)
 	alphabet->size = FOREIGN_LETTER + 1 + alphabet->other_count;
 	alphabet->is_wide = alphabet->size > PG_UINT8_MAX + 1;
 	alphabet->encoder.encode = encode_letters;
+	alphabet->encoder.copy = alphabet->is_wide ? NULL : copy_ascii;
 	alphabet->encoder.growth = alphabet->encoder.unit = alphabet->is_wide ? 2 : 1;
 	if (is_ascii)
 	{

@@ -1,13 +1,21 @@
 /* The texts of an array as problems for a solver. */
 #include "postgres.h"
 
+#include <stdatomic.h>
+
 #include "miscadmin.h"
 
 #include "base/compat.h"
+#include "base/task_pool.h"
 #include "diagonal/targets.h"
 
 /* What a text counts for in a batch beyond its bytes: its task and its result. */
 #define TARGET_OVERHEAD 32
+
+/* One thread packs more slowly than a GPU solves, so where texts are only copied, many do that. */
+#define BYTES_PER_PART ((size_t) 1024 * 1024)
+#define READ_AHEAD 4096
+#define CACHE_LINE 64
 
 static bool
 is_null(const Texts *texts, int place)
@@ -17,30 +25,28 @@ is_null(const Texts *texts, int place)
 	return present != NULL && !(present[place / 8] & (1 << place % 8));
 }
 
-/* Fills the solver's input with the next batch, in one pass over the texts. False at the end. */
-static bool
-pack(Targets *targets, Solver *solver)
+/*
+ * Adds the next batch's texts to the solver, and returns the size of its input. They are encoded,
+ * unless they are to be copied: then each gets the place that it has in the array.
+ */
+static size_t
+add_texts(Targets *targets, Solver *solver, int64 *bytes)
 {
 	Texts *texts = targets->texts;
 	const Encoder *encoder = targets->encoder;
-	RunStats *stats = &solver->run->stats;
+	const char *first = texts->next_element;
 	char *input = NULL;
 	size_t weight = 0;
 	size_t size = 0;
 
-	CHECK_FOR_INTERRUPTS();
-	if (texts->next == texts->count)
-		return false;
-
-	double began = clock_ms();
-
-	for (; texts->next < texts->count; texts->next++)
+	for (*bytes = 0; texts->next < texts->count; texts->next++)
 	{
 		if (is_null(texts, texts->next))
 			continue;
 
 		const char *element = texts->next_element;
 		uint32 length = VARSIZE_ANY_EXHDR(element);
+		uint32 units = length;
 
 		weight += length + TARGET_OVERHEAD;
 		if (input == NULL)
@@ -50,15 +56,84 @@ pack(Targets *targets, Solver *solver)
 		}
 		else if (weight > targets->batch_size)
 			break;
-
-		uint32 units = encoder->encode(encoder, VARDATA_ANY(element), length, input + size);
-
+		if (targets->copies)
+		{
+			/* Each header shows where the next is, so without this every one would be waited for.
+			 */
+			for (uint32 at = 0; at < Min(length, READ_AHEAD); at += CACHE_LINE)
+				__builtin_prefetch(element + READ_AHEAD + at);
+			size = VARDATA_ANY(element) - first;
+		}
+		else
+			units = encoder->encode(encoder, VARDATA_ANY(element), length, input + size);
 		solver_add(solver, units, size, texts->next);
 		size += (size_t) units * encoder->unit;
 		texts->next_element += INTALIGN(VARSIZE_ANY(element));
-		stats->bytes += length;
+		*bytes += length;
+	}
+	return size;
+}
+
+typedef struct Copying
+{
+	const Encoder *encoder;
+	const Solver *solver;
+	const char *from;
+	char *into;
+	uint32 parts;
+	atomic_bool has_failed;
+} Copying;
+
+static void
+copy_part(void *argument, uint32 part)
+{
+	Copying *copying = argument;
+	const Task *tasks = copying->solver->tasks;
+	uint64 count = copying->solver->count;
+	const Task *end = tasks + (part + 1) * count / copying->parts;
+
+	for (const Task *task = tasks + part * count / copying->parts;
+		 task < end && !copying->has_failed; task++)
+		if (!copying->encoder->copy(copying->into + task->input, copying->from + task->input,
+									task->size))
+			copying->has_failed = true;
+}
+
+/* Returns false if some text needs encoding after all. */
+static bool
+copy_texts(const Encoder *encoder, const Solver *solver, const char *from, size_t size)
+{
+	Copying copying = {encoder, solver, from, buffer_host(solver->input), size / BYTES_PER_PART + 1,
+					   false};
+
+	tasks_run(copy_part, &copying, copying.parts);
+	return !copying.has_failed;
+}
+
+/* Fills the solver's input with the next batch. False at the end. */
+static bool
+pack(Targets *targets, Solver *solver)
+{
+	Texts before = *targets->texts;
+	RunStats *stats = &solver->run->stats;
+	int64 bytes;
+
+	CHECK_FOR_INTERRUPTS();
+	if (before.next == before.count)
+		return false;
+
+	double began = clock_ms();
+	size_t size = add_texts(targets, solver, &bytes);
+
+	if (targets->copies && !copy_texts(targets->encoder, solver, before.next_element, size))
+	{
+		*targets->texts = before;
+		targets->copies = false;
+		solver->count = 0;
+		size = add_texts(targets, solver, &bytes);
 	}
 	buffer_upload(solver->input, 0, size);
+	stats->bytes += bytes;
 	stats->rows += solver->count;
 	stats->read_ms += clock_ms() - began;
 	return solver->count > 0;
@@ -83,6 +158,7 @@ targets_begin(Targets *targets, Texts *texts, Solver *solver, const Encoder *enc
 	*targets = (Targets){.texts = texts,
 						 .batch_size = weight / batches + weight / batches / 128,
 						 .encoder = encoder,
+						 .copies = encoder->copy != NULL && texts->count > 1,
 						 .method = method,
 						 .parameters = parameters};
 	start(targets, pack(targets, solver) ? solver : NULL);

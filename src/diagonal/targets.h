@@ -17,6 +17,10 @@ typedef struct Encoder
 {
 	/* Writes at most growth * (length + 1) bytes, and returns how many units that was. */
 	uint32 (*encode)(const struct Encoder *encoder, const char *text, uint32 length, void *into);
+
+	/* May be NULL. Any thread may call it to copy a text, and learn if that is what encode gives.
+	 */
+	bool (*copy)(char *into, const char *text, uint32 length);
 	uint32 growth;
 	uint32 unit; /* bytes: 1, 2 or 4 */
 } Encoder;
@@ -32,6 +36,7 @@ typedef struct Targets
 	Texts *texts;
 	size_t batch_size;
 	const Encoder *encoder;
+	bool copies; /* no text so far has needed more than the encoder's copy */
 	const Method *method;
 	const void *parameters;
 	Solver *busy; /* with the next batch; NULL if there is none */
