@@ -225,11 +225,10 @@ def test_a_call_that_has_moved_is_cancelled(gpu_server):
     server = gpu_server
     rows = "SELECT sum(a) FROM gpu_csv_rows(repeat(E'7,some text\\n', 50000)) t(a int, b text)"
     server.plant_costs(host=1e9)
-    with server.connect("gpu") as db:
-        db.execute(rows)
     with server.watched("gpu") as db:
-        # The host has not run this yet, so that is where the next call begins.
         db.execute("SELECT gpuxml_warm_up()")
+
+        # A backend's first such call begins on the host, which these costs make it leave.
         db.execute("SET gpuxml.device = auto; SET gpuxml.batch_size = '64kB'")
         db.execute("SET gpuxml.max_threads = 2; SET client_min_messages = debug1")
         notices = []

@@ -219,12 +219,13 @@ def test_server_encodings(encoding, alphabet, new_database):
         ("gpu_replace({1}, {0} || '{{a}}', '{{x,y,z}}', '{{\"html\": true}}')", "zy"),
     ],
 )
-def test_worst_case_can_be_cancelled(db, call, expected):
+@pytest.mark.parametrize("length", [5_000_000, 50_000_000])
+def test_worst_case_can_be_cancelled(db, call, expected, length):
     keywords = "ARRAY[repeat('a', 65000) || 'b', 'b']"
     short = "SELECT " + call.format(keywords, "'ab'")
     db.execute(short)
     db.execute("SET statement_timeout = '200ms'")
     with pytest.raises(psycopg.errors.QueryCanceled):
-        db.execute("SELECT " + call.format(keywords, "repeat('a', 5000000)"))
+        db.execute("SELECT " + call.format(keywords, f"repeat('a', {length})"))
     db.execute("RESET statement_timeout")
     assert db.execute(short).fetchone() == (expected,)

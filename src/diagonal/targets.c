@@ -58,8 +58,7 @@ add_texts(Targets *targets, Solver *solver, int64 *bytes)
 			break;
 		if (targets->copies)
 		{
-			/* Each header shows where the next is, so without this every one would be waited for.
-			 */
+			/* Each header shows where the next is, so every one would be waited for. */
 			for (uint32 at = 0; at < Min(length, READ_AHEAD); at += CACHE_LINE)
 				__builtin_prefetch(element + READ_AHEAD + at);
 			size = VARDATA_ANY(element) - first;

@@ -18,8 +18,7 @@ typedef struct Encoder
 	/* Writes at most growth * (length + 1) bytes, and returns how many units that was. */
 	uint32 (*encode)(const struct Encoder *encoder, const char *text, uint32 length, void *into);
 
-	/* May be NULL. Any thread may call it to copy a text, and learn if that is what encode gives.
-	 */
+	/* May be NULL. Copies a text on any thread, and returns whether encode would give that. */
 	bool (*copy)(char *into, const char *text, uint32 length);
 	uint32 growth;
 	uint32 unit; /* bytes: 1, 2 or 4 */

@@ -79,8 +79,7 @@ extern void reader_set_filter(Reader *reader, const StringInfoData *program);
 
 /*
  * Likewise, for a query that may want only the first rows. Nothing tells a plan node that it has
- * given its last, so it keeps its buffers until the query ends. This makes them start small, and
- * grow.
+ * given its last, so it keeps its buffers until the query ends. This makes them start small.
  */
 extern void reader_begin_small(Reader *reader);
 
